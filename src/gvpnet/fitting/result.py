@@ -1,0 +1,52 @@
+"""What every fitting method takes and returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from gvpnet._types import Floats, Ints
+from gvpnet.network import Network
+
+Progress = Callable[[str, float], None]
+"""Receives the stage's name and the finished share of the whole fit, from any thread."""
+
+
+def no_progress(stage: str, share: float) -> None:
+    """Report nothing."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Training rows: finite, C-ordered float64, with rows of weight 0 already dropped."""
+
+    inputs: Floats
+    """Shape (rows, inputs), in the user's units."""
+    targets: Floats
+    """Shape (rows, outputs)."""
+    weights: Floats
+    """Shape (rows,), positive. A weight of 3 means the row three times."""
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    """How to run a fit, whatever its method."""
+
+    seed: int = 0
+    n_jobs: int | None = None
+    progress: Progress = no_progress
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fitted network, with the evidence for how it does on rows that it has not seen."""
+
+    network: Network
+    folds: Ints
+    """Shape (rows,): the fold in which each row was left out, or -1 if it never was."""
+    held_out: Floats
+    """Shape (rows with a fold, outputs), in row order: predictions made without the row's fold."""
+    notes: tuple[str, ...] = ()
+    """Sentences for the user on what the fit decided."""
+    warnings: tuple[str, ...] = ()
+    """Notes that the caller should not miss, such as ties with unequal targets."""
+    error_by_terms: dict[int, float] = field(default_factory=dict)
+    """Held-out error for each number of smooth terms that was tried."""

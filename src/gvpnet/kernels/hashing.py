@@ -1,0 +1,37 @@
+"""Hashes of rows' contents, from which folds and samples are drawn."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gvpnet._types import Floats
+from gvpnet.kernels.compiler import frozen, kernel
+
+Hashes = NDArray[np.uint64]
+
+_NEGATIVE_ZERO = np.uint64(1 << 63)
+
+
+def row_hashes(rows: Floats, seed: int) -> Hashes:
+    """Hash each row of a matrix. Rows that compare equal hash equally, on any machine."""
+    hashes = np.empty(len(rows), dtype=np.uint64)
+    _hash_rows(frozen(rows).view(np.uint64), np.uint64(seed), hashes)
+    return hashes
+
+
+@kernel
+def _mix(state: np.uint64) -> np.uint64:
+    """One step of SplitMix64."""
+    state += np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+@kernel
+def _hash_rows(bits: Hashes, seed: np.uint64, hashes: Hashes) -> None:
+    for row in range(bits.shape[0]):
+        state = _mix(seed)
+        for column in range(bits.shape[1]):
+            word = bits[row, column]
+            state = _mix(state if word == _NEGATIVE_ZERO else state ^ word)
+        hashes[row] = state
