@@ -1,0 +1,28 @@
+"""The box that the training rows span."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.kernels.evaluate import column_range
+
+_FAR = 1e4
+
+
+@dataclass(frozen=True, eq=False)
+class Box:
+    """Each column's training range, and the point from which projections are measured."""
+
+    lower: Floats
+    upper: Floats
+    origin: Floats
+    """0, except in columns so far from zero that a projection would round their spread away."""
+
+    @classmethod
+    def around(cls, X: Floats) -> "Box":
+        """Measure a finite matrix of at least one row."""
+        lower, upper = column_range(X)
+        far = np.abs(lower) / _FAR > upper - lower
+        # Adding 0 turns -0 into 0, which would otherwise depend on the rows' order.
+        return cls(lower + 0.0, upper + 0.0, np.where(far, lower, 0.0))
