@@ -1,0 +1,54 @@
+"""Readable two-layer ReLU networks for tables, made of curves along directions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+__all__ = [
+    "FitWarning",
+    "GVPRegressor",
+    "InputError",
+    "Model",
+    "Network",
+    "ParallelGVPRegressor",
+    "ProjectionPursuitRegressor",
+    "Term",
+    "__version__",
+    "load",
+    "save",
+]
+
+# Names load on first use, so that `gvpnet --help` imports neither Numba nor scikit-learn.
+_HOMES = {
+    "FitWarning": "errors",
+    "GVPRegressor": "estimators.gvp",
+    "InputError": "errors",
+    "Model": "model",
+    "Network": "network",
+    "ParallelGVPRegressor": "estimators.parallel",
+    "ProjectionPursuitRegressor": "estimators.pursuit",
+    "Term": "network",
+    "load": "model",
+    "save": "model",
+}
+
+if TYPE_CHECKING:
+    from gvpnet.errors import FitWarning, InputError
+    from gvpnet.estimators.gvp import GVPRegressor
+    from gvpnet.estimators.parallel import ParallelGVPRegressor
+    from gvpnet.estimators.pursuit import ProjectionPursuitRegressor
+    from gvpnet.model import Model, load, save
+    from gvpnet.network import Network, Term
+
+    __version__: str
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("gvpnet")
+        if name in _HOMES:
+            return getattr(import_module(f"gvpnet.{_HOMES[name]}"), name)
+        raise AttributeError(f"module 'gvpnet' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
