@@ -1,0 +1,116 @@
+"""Peak memory against table size, start-up time, and two threads against one."""
+
+import argparse
+import multiprocessing
+import resource
+import statistics
+import subprocess
+import sys
+import sysconfig
+import time
+import timeit
+import warnings
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from math import nan
+from pathlib import Path
+from typing import Any
+
+import gvpnet
+from benchmarks import page, records
+from benchmarks.problems import three_ridges
+
+ESTIMATORS = ["GVPRegressor", "ProjectionPursuitRegressor", "ParallelGVPRegressor"]
+INPUTS = 20
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--rows", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--thread-rows", type=int, default=100_000)
+
+
+def run(args: argparse.Namespace) -> str:
+    measure = partial(records.measure, args.results / "footprint")
+    memory, threads = [], []
+    for name in ESTIMATORS:
+        if name != "GVPRegressor":
+            key = {"what": "threads", "model": name, "rows": args.thread_rows}
+            threads.append(measure(key, partial(_apart, _threads, name, args.thread_rows)))
+        for rows in args.rows:
+            key = {"what": "memory", "model": name, "rows": rows}
+            memory.append(measure(key, partial(_apart, _memory, name, rows)))
+    start = measure({"what": "help"}, _help_time)
+
+    shares = [r["peak_mb"] / _allowance(r["rows"]) for r in memory if "problem" not in r]
+    worst = max(shares) if len(shares) == len(memory) else nan
+    targets = [
+        page.at_most("Peak memory over its allowance, worst case", worst, 1),
+        page.at_most("gvpnet --help, median of 7 (s on the clock)", start.get("wall_s", nan), 0.5),
+    ]
+    return "\n\n".join([page.targets(targets), _memory_table(memory), _threads_table(threads)])
+
+
+def _table_mb(rows: int) -> float:
+    return rows * (INPUTS + 1) * 8 / 1e6
+
+
+def _allowance(rows: int) -> float:
+    return 3 * _table_mb(rows) + 500
+
+
+def _memory_table(runs: list[records.Record]) -> str:
+    header = ["Estimator", "Rows", "Table (MB)", "Allowance (MB)", "Peak (MB)", "Fit (s)"]
+    rows = []
+    for r in runs:
+        sizes = [_table_mb(r["rows"]), _allowance(r["rows"]), r.get("problem") or r["peak_mb"]]
+        rows.append([r["model"], r["rows"], *sizes, r.get("fit_s")])
+    return page.table(header, rows)
+
+
+def _threads_table(runs: list[records.Record]) -> str:
+    header = ["Estimator", "Rows", "One thread (s on the clock)", "Two threads", "Speed-up"]
+    rows = []
+    for r in runs:
+        one, two = r.get("one_s", nan), r.get("two_s", nan)
+        rows.append([r["model"], r["rows"], r.get("problem") or one, two, one / two])
+    return page.table(header, rows)
+
+
+def _apart(work: Callable[[str, int], records.Record], name: str, rows: int) -> records.Record:
+    """Run ``work`` in a new process, whose peak memory is its own."""
+    with ProcessPoolExecutor(1, mp_context=multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, name, rows).result()
+
+
+def _estimator(name: str, n_jobs: int) -> Any:
+    warnings.simplefilter("ignore")
+    model = getattr(gvpnet, name)()
+    return model.set_params(n_jobs=n_jobs) if "n_jobs" in model.get_params() else model
+
+
+def _memory(name: str, rows: int) -> records.Record:
+    X, y = three_ridges(rows, INPUTS)
+    model = _estimator(name, n_jobs=1)
+    fit_s = timeit.timeit(lambda: model.fit(X, y), timer=time.process_time, number=1)
+    model.predict(X)
+    unit = 1 if sys.platform == "darwin" else 1024  # getrusage counts bytes there, else KiB.
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
+    return {"peak_mb": peak / 1e6, "fit_s": fit_s}
+
+
+def _threads(name: str, rows: int) -> records.Record:
+    X, y = three_ridges(rows, INPUTS)
+    _estimator(name, n_jobs=2).fit(X, y)  # Compile.
+    one, two = (timeit.timeit(partial(_estimator(name, n).fit, X, y), number=1) for n in (1, 2))
+    return {"one_s": one, "two_s": two}
+
+
+def _help_time() -> records.Record:
+    command = [Path(sysconfig.get_path("scripts"), "gvpnet"), "--help"]
+
+    def ask() -> None:
+        if subprocess.run(command, capture_output=True).returncode:
+            raise RuntimeError("gvpnet --help ended with an error")
+
+    return {"wall_s": statistics.median(timeit.repeat(ask, number=1, repeat=7))}
