@@ -1,0 +1,120 @@
+"""Measures a fit on a bounded number of rows, so that a large table pays nothing more for it."""
+
+import numpy as np
+
+from gvpnet._types import Floats, Ints
+from gvpnet.fitting.baseline import linear_baseline
+from gvpnet.fitting.result import Fit, Sample
+from gvpnet.kernels.hashing import Hashes, row_hashes
+from gvpnet.model.records import Calibration, Training, root_mean_square
+from gvpnet.network import Network
+
+_MOST_ROWS = 20_000
+_MOST_CELLS = 2_000_000
+_FEWEST_ROWS = 500
+_MOST_DIRECTIONS = 10
+# Solvers draw folds from the same hash, and what is sampled here must not depend on the fold.
+_SEED = 0x5EED_CA11_B8A7
+
+
+def measure(
+    sample: Sample, fit: Fit, n_jobs: int | None, *, leading_directions: bool
+) -> tuple[Training, Calibration]:
+    """Make a model's two records."""
+    chosen = _choose(len(sample.inputs), _MOST_ROWS)
+    part = _take(sample, chosen)
+    means, spreads = _moments(part.inputs, part.weights)
+    _, target_spread = _moments(part.targets, part.weights)
+    predicted = fit.network.predict(part.inputs, n_jobs=n_jobs).reshape(part.targets.shape)
+    smooth = fit.network.smooth()
+    directions, shares = np.empty((0, len(means))), np.empty(0)
+    if leading_directions:
+        directions, shares = _leading_directions(smooth, part, spreads, target_spread)
+    training = Training(
+        rows=len(sample.inputs),
+        sampled_rows=len(chosen),
+        rmse=root_mean_square(predicted - part.targets, part.weights),
+        target_spread=target_spread,
+        input_means=means,
+        input_spreads=spreads,
+        term_spreads=_term_spreads(smooth, part),
+        leading_directions=directions,
+        leading_shares=shares,
+        error_by_terms={int(terms): float(error) for terms, error in fit.error_by_terms.items()},
+    )
+    return training, _calibration(sample, fit, part, fit.folds[chosen])
+
+
+def _choose(rows: int, limit: int) -> Ints:
+    if rows <= limit:
+        return np.arange(rows)
+    return np.sort(np.random.default_rng(_SEED).choice(rows, limit, replace=False))
+
+
+def _take(sample: Sample, rows: Ints) -> Sample:
+    return Sample(sample.inputs[rows], sample.targets[rows], sample.weights[rows])
+
+
+def _thinned(sample: Sample, cells_per_row: int) -> Sample:
+    limit = max(_FEWEST_ROWS, _MOST_CELLS // max(1, cells_per_row))
+    return _take(sample, _choose(len(sample.inputs), limit))
+
+
+def _moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Return weighted means and standard deviations. A constant column gets exactly 0."""
+    shifted = values - values[0]
+    offset = np.einsum("i,i...->...", weights / weights.sum(), shifted)
+    return values[0] + offset, root_mean_square(shifted - offset, weights)
+
+
+def _term_spreads(smooth: Network, sample: Sample) -> Floats:
+    shape = (len(smooth.terms), sample.targets.shape[1])
+    part = _thinned(sample, shape[0] * shape[1])
+    contributions = smooth.contributions(part.inputs, n_jobs=1).reshape(len(part.inputs), *shape)
+    return _moments(contributions, part.weights)[1]
+
+
+def _leading_directions(
+    smooth: Network, sample: Sample, spreads: Floats, target_spread: Floats
+) -> tuple[Floats, Floats]:
+    """Diagonalise the mean outer product of the standardised gradients.
+
+    The gradients are not centred: a linear trend has a constant gradient, and would vanish.
+    """
+    inputs, outputs = len(spreads), len(target_spread)
+    part = _thinned(sample, inputs * outputs * max(1, inputs // 500))
+    slopes = smooth.gradient(part.inputs, n_jobs=1).reshape(-1, outputs, inputs)
+    slopes = slopes * spreads / np.where(target_spread > 0, target_spread, np.inf)[:, None]
+    slopes *= np.sqrt(part.weights / part.weights.sum())[:, None, None]
+    _, strengths, directions = np.linalg.svd(slopes.reshape(-1, inputs), full_matrices=False)
+    kept = min(_MOST_DIRECTIONS, int(np.count_nonzero(strengths > 1e-9 * max(1.0, strengths[0]))))
+    directions = directions[:kept]
+    largest = directions[np.arange(kept), np.abs(directions).argmax(axis=1)]
+    return directions * np.sign(largest)[:, None], strengths[:kept] ** 2 / (strengths**2).sum()
+
+
+def _calibration(sample: Sample, fit: Fit, part: Sample, part_folds: Ints) -> Calibration:
+    left_out = fit.folds >= 0
+    rows = None if left_out.all() else np.flatnonzero(left_out)
+    held = sample if rows is None else _take(sample, rows)
+    folds = fit.folds if rows is None else fit.folds[rows]
+    hashes = row_hashes(held.inputs, _SEED)
+    hashes += row_hashes(held.targets, _SEED + 1)
+    chosen, weights = _smallest_hashes(hashes, held.weights)
+    return Calibration(
+        actual=held.targets[chosen],
+        predicted=fit.held_out.reshape(held.targets.shape)[chosen],
+        baseline=linear_baseline(part, part_folds, held.inputs[chosen], folds[chosen]),
+        weights=weights,
+    )
+
+
+def _smallest_hashes(hashes: Hashes, weights: Floats) -> tuple[Ints, Floats]:
+    """Return one row for each of the smallest distinct hashes, and the weight of all with it."""
+    share = 1.1 * _MOST_ROWS / max(1, len(hashes))
+    while True:  # Sort only the rows that can be chosen. One round does, unless many repeat.
+        rows = np.flatnonzero(hashes <= np.uint64(min(int(share * 2**64), 2**64 - 1)))
+        _, first, groups = np.unique(hashes[rows], return_index=True, return_inverse=True)
+        if len(first) >= _MOST_ROWS or share >= 1:
+            return rows[first[:_MOST_ROWS]], np.bincount(groups, weights[rows])[:_MOST_ROWS]
+        share *= 8

@@ -1,0 +1,126 @@
+"""Checks of the arguments that every estimator takes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from gvpnet._types import Floats
+from gvpnet.errors import InputError
+from gvpnet.fitting.result import Progress, RunOptions, no_progress
+from gvpnet.model.columns import Columns, frame_names, is_frame, require_finite
+
+# Columns looks for values that are not finite, because it can name their place.
+_AS_FLOATS: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def run_options(random_state: Any, n_jobs: Any, progress: Progress | None) -> RunOptions:
+    """Check the settings that do not depend on the method."""
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(
+            f"n_jobs must be a number of threads, or None or -1 for every core; got {n_jobs!r}."
+        )
+    threads = None if n_jobs is None else int(n_jobs)
+    return RunOptions(_seed(random_state), threads, progress or no_progress)
+
+
+def _seed(random_state: Any) -> int:
+    if random_state is None:
+        return 0
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**32, dtype=np.int64))
+    if isinstance(random_state, Integral) and 0 <= int(random_state) < 2**32:
+        return int(random_state)
+    raise InputError(
+        "random_state must be None, an integer from 0 to 2**32 - 1 or a RandomState; "
+        f"got {random_state!r}."
+    )
+
+
+def training_inputs(estimator: BaseEstimator, X: Any) -> tuple[Columns, Floats]:
+    """Read the inputs, and set ``n_features_in_`` and ``feature_names_in_``."""
+    if not is_frame(X):
+        with _as_input_error():
+            X = validate_data(estimator, X, **_AS_FLOATS)
+        columns = Columns.of(X)
+        return columns, columns.encode(X)
+    if 0 in X.shape:
+        raise InputError(
+            f"The table has {X.shape[0]} rows and {X.shape[1]} input columns. "
+            "Fitting needs at least one of each."
+        )
+    columns = Columns.of(X)
+    validate_data(estimator, X, skip_check_array=True)
+    return columns, columns.encode(X)
+
+
+def new_inputs(estimator: BaseEstimator, columns: Columns, X: Any) -> Any:
+    """Check an array as scikit-learn does, and leave a frame for ``columns`` to match by name."""
+    if is_frame(X):
+        return X
+    with _as_input_error():
+        X = check_array(X, ensure_min_samples=0, estimator=estimator, input_name="X", **_AS_FLOATS)
+    if X.shape[1] != len(columns):
+        raise InputError(
+            f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting "
+            f"{len(columns)} features as input. Pass the columns that it was fitted on."
+        )
+    return X
+
+
+def numeric_targets(y: Any, rows: int) -> tuple[tuple[str, ...], Floats]:
+    """Return the targets' names, and their values with shape (rows, outputs)."""
+    if y is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None.")
+    names = frame_names(y)
+    if hasattr(y, "to_frame") and isinstance(getattr(y, "name", None), str) and y.name:
+        names, y = (y.name,), y.to_frame()
+    if names is not None:
+        values = Columns(names).encode(y)
+    else:
+        with _as_input_error():
+            values = check_array(y, ensure_2d=False, input_name="y", **_AS_FLOATS)
+        values = values.reshape(len(values), -1)
+        outputs = values.shape[1]
+        names = ("y",) if outputs == 1 else tuple(f"y{index}" for index in range(outputs))
+        require_finite(values, names)
+    if len(values) != rows:
+        raise InputError(f"X has {rows:,} rows but y has {len(values):,}. Give one for each row.")
+    return names, values
+
+
+def sample_weights(sample_weight: Any, rows: int) -> Floats:
+    """Return one finite weight for each row: none negative, and not all zero."""
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(rows, sample_weight)
+    with _as_input_error():
+        weights = check_array(
+            sample_weight, ensure_2d=False, input_name="sample_weight", **_AS_FLOATS
+        )
+    if weights.shape != (rows,):
+        raise InputError(
+            f"sample_weight has shape {weights.shape}, but needs one weight for each of the "
+            f"{rows:,} rows."
+        )
+    require_finite(weights[:, None], ("sample_weight",))
+    if weights.min() < 0:
+        row = int(np.argmax(weights < 0))
+        raise InputError(
+            f"sample_weight is negative ({weights[row]:g}) in row {row} (counting from 0). "
+            "Weights count rows, so use 0 to leave one out."
+        )
+    if not weights.any():
+        raise InputError("Every sample_weight is zero. Give at least one row a positive weight.")
+    return weights

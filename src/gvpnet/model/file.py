@@ -1,0 +1,222 @@
+"""The model file: a zip of one JSON header and plain arrays. See docs/file-format.md."""
+
+import io
+import json
+import os
+import zipfile
+import zlib
+from dataclasses import fields
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from gvpnet._files import atomic_write
+from gvpnet._types import Floats
+from gvpnet.errors import InputError
+from gvpnet.model.columns import Columns
+from gvpnet.model.model import Model
+from gvpnet.model.records import Calibration, Training
+from gvpnet.network import Network, Term
+
+FORMAT = "gvpnet model"
+VERSION = 1
+
+_HEADER = "model.json"
+_NAME_OFFSET = 30
+"""Where a zip file holds the name of its first member."""
+_NETWORK_ARRAYS = ("intercept", "lower", "upper", "origin")
+_SIGNS_OF_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+class _Unreadable(Exception):
+    """Why a file cannot be read, in words that follow its name."""
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted estimator or a ``Model`` to one file, which ``load`` reads.
+
+    The same model always gives the same bytes. On an error, an existing file stays as it was.
+    """
+    model = _model_of(model)
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(_member(_HEADER), json.dumps(_header(model), indent=1) + "\n")
+        for name, array in _arrays(model).items():
+            member = _member(f"{name}.npy")
+            member.file_size = array.nbytes  # Tells zipfile whether it needs 64-bit sizes.
+            with archive.open(member, "w") as stream:
+                np.lib.format.write_array(stream, np.ascontiguousarray(array, dtype="<f8"))
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a file that ``save`` wrote. The model predicts the same bits as the saved one.
+
+    Nothing in the file is run as code. A file that is missing, damaged, of another kind or from
+    a newer gvpnet raises ``InputError``.
+    """
+    try:
+        with open(path, "rb") as file:
+            return _read(file if file.seekable() else io.BytesIO(file.read()))
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+        raise InputError(f"Cannot read the model {path}: {cause}. Check the path.") from error
+    except _Unreadable as error:
+        raise InputError(f"{path} {error}") from error.__cause__
+
+
+def _model_of(source: Any) -> Model:
+    model = getattr(source, "model_", source)
+    if isinstance(model, Model):
+        return model
+    name = type(source).__name__
+    if hasattr(type(source), "network_"):
+        raise InputError(f"This {name} is not fitted yet. Call fit before save.")
+    raise InputError(
+        f"Cannot save a {name}. Call save(model, path) with a fitted gvpnet estimator or a "
+        "loaded model; of a grid search, save best_estimator_."
+    )
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    """Describe a member with no trace of the time or the system."""
+    member = zipfile.ZipInfo(name, date_time=(1980, 1, 1, 0, 0, 0))
+    member.create_system, member.external_attr = 3, 0o100644 << 16
+    return member
+
+
+def _header(model: Model) -> dict[str, Any]:
+    return {
+        "format": FORMAT,
+        "version": VERSION,
+        "method": model.method,
+        "columns": {"names": model.columns.names, "named": model.columns.named},
+        "targets": model.targets,
+        "extrapolation": model.network.extrapolation,
+        "terms": [{"kind": term.kind, "knots": len(term.knots)} for term in model.network.terms],
+        "training": {"rows": model.training.rows, "sampled_rows": model.training.sampled_rows},
+        "notes": model.notes,
+    }
+
+
+def _arrays(model: Model) -> dict[str, Floats]:
+    network, terms = model.network, model.network.terms
+    arrays = {f"network/{name}": getattr(network, name) for name in _NETWORK_ARRAYS}
+    arrays["network/directions"] = np.reshape([t.direction for t in terms], (-1, network.n_inputs))
+    arrays["network/knots"] = np.concatenate([np.empty(0), *(term.knots for term in terms)])
+    arrays["network/values"] = np.concatenate(
+        [np.empty((0, network.n_outputs)), *(term.table for term in terms)]
+    )
+    for folder, record in ("training", model.training), ("calibration", model.calibration):
+        for field in fields(record):
+            if isinstance(value := getattr(record, field.name), np.ndarray):
+                arrays[f"{folder}/{field.name}"] = value
+    errors = sorted(model.training.error_by_terms.items())
+    arrays["training/error_by_terms"] = np.reshape(errors, (-1, 2))
+    return arrays
+
+
+def _read(file: BinaryIO) -> Model:
+    start = file.read(_NAME_OFFSET + len(_HEADER))
+    # A truncated zip has no directory, but ours still begin with the header's name.
+    ours = start.startswith(b"PK") and _HEADER.encode().startswith(start[_NAME_OFFSET:])
+    if not start:
+        raise _Unreadable("is empty. Copy or fit the model again.")
+    try:
+        with zipfile.ZipFile(file) as archive:
+            header = json.loads(archive.read(_HEADER))
+            if ours := isinstance(header, dict) and header.get("format") == FORMAT:
+                _check_version(header["version"])
+                return _model(header, archive)
+    except _SIGNS_OF_DAMAGE as error:
+        if ours:
+            raise _Unreadable("is truncated or damaged. Copy or fit the model again.") from error
+    raise _Unreadable(
+        "is not a gvpnet model. Give a file that `gvpnet fit --out` or gvpnet.save wrote."
+    )
+
+
+def _check_version(version: int) -> None:
+    if version > VERSION:
+        raise _Unreadable(
+            f"has format version {version}, and this gvpnet reads up to version {VERSION}. "
+            "Upgrade gvpnet."
+        )
+
+
+def _array(archive: zipfile.ZipFile, name: str, *shape: int | None) -> Floats:
+    """Read an array of the given shape, in which None stands for any length."""
+    data = archive.read(f"{name}.npy")  # Whole, so that the checksum is verified first.
+    array = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    lengths_agree = (want in (None, got) for want, got in zip(shape, array.shape, strict=True))
+    if array.dtype != "<f8" or not all(lengths_agree):
+        raise ValueError(f"{name} holds {array.dtype} of shape {array.shape}")
+    return array
+
+
+def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
+    columns = Columns(tuple(header["columns"]["names"]), header["columns"]["named"])
+    targets = tuple(header["targets"])
+    network = _network(header, archive, len(columns), len(targets))
+    weights = _array(archive, "calibration/weights", None)
+    actual, predicted, baseline = (
+        _array(archive, f"calibration/{name}", len(weights), len(targets))
+        for name in ("actual", "predicted", "baseline")
+    )
+    return Model(
+        network=network,
+        columns=columns,
+        targets=targets,
+        method=header["method"],
+        training=_training(header["training"], archive, network),
+        calibration=Calibration(actual, predicted, baseline, weights),
+        notes=tuple(header["notes"]),
+    )
+
+
+def _network(
+    header: dict[str, Any], archive: zipfile.ZipFile, inputs: int, outputs: int
+) -> Network:
+    ends = np.cumsum([0, *(term["knots"] for term in header["terms"])])
+    directions = _array(archive, "network/directions", len(header["terms"]), inputs)
+    knots = _array(archive, "network/knots", ends[-1])
+    values = _array(archive, "network/values", ends[-1], outputs)
+    spans = map(slice, ends[:-1], ends[1:])
+    return Network(
+        intercept=_array(archive, "network/intercept", outputs),
+        terms=[
+            Term(direction, knots[span], values[span], term["kind"])
+            for term, direction, span in zip(header["terms"], directions, spans, strict=True)
+        ],
+        lower=_array(archive, "network/lower", inputs),
+        upper=_array(archive, "network/upper", inputs),
+        origin=_array(archive, "network/origin", inputs),
+        extrapolation=header["extrapolation"],
+    )
+
+
+def _training(counts: dict[str, int], archive: zipfile.ZipFile, network: Network) -> Training:
+    def read(name: str, *shape: int | None) -> Floats:
+        return _array(archive, f"training/{name}", *shape)
+
+    inputs, outputs = network.n_inputs, network.n_outputs
+    shares, errors = read("leading_shares", None), read("error_by_terms", None, 2)
+    return Training(
+        rows=int(counts["rows"]),
+        sampled_rows=int(counts["sampled_rows"]),
+        rmse=read("rmse", outputs),
+        target_spread=read("target_spread", outputs),
+        input_means=read("input_means", inputs),
+        input_spreads=read("input_spreads", inputs),
+        term_spreads=read("term_spreads", len(network.smooth().terms), outputs),
+        leading_directions=read("leading_directions", len(shares), inputs),
+        leading_shares=shares,
+        error_by_terms={int(terms): float(error) for terms, error in errors},
+    )

@@ -1,0 +1,84 @@
+"""The fitted model: a network, with the names and the evidence that belong to it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from gvpnet._types import Bools, Floats
+from gvpnet.errors import InputError
+from gvpnet.model.columns import Columns
+from gvpnet.model.records import Calibration, Training
+from gvpnet.model.summary import summarise
+from gvpnet.network import Network
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What ``load`` returns, and what a fitted estimator holds as ``model_``.
+
+    Methods take a pandas or polars frame, whose columns are matched by name, or an array or a
+    list of rows in the order of ``columns.names``. Results have an axis of outputs only if there
+    are several targets.
+    """
+
+    network: Network
+    columns: Columns
+    targets: tuple[str, ...]
+    method: str
+    """How it was fitted: "gvp", "pursuit" or "parallel"."""
+    training: Training
+    calibration: Calibration
+    notes: tuple[str, ...] = ()
+    """What the fit decided or warned of."""
+
+    @property
+    def network_(self) -> Network:
+        """The network, under the name that it has on an estimator."""
+        return self.network
+
+    def predict(self, X: Any, *, n_jobs: int | None = None) -> Floats:
+        """Return the predictions, of shape (rows[, outputs])."""
+        return self.network.predict(self._rows(X), n_jobs)
+
+    def gradient(self, X: Any, *, n_jobs: int | None = None) -> Floats:
+        """Return the smooth network's slopes in original units: (rows[, outputs], inputs)."""
+        return self.network.gradient(self._rows(X), n_jobs)
+
+    def contributions(self, X: Any, *, n_jobs: int | None = None) -> Floats:
+        """Return what each term adds to the intercept: (rows, terms[, outputs])."""
+        return self.network.contributions(self._rows(X), n_jobs)
+
+    def outside(self, X: Any) -> Bools:
+        """Flag the rows with an input beyond its training range."""
+        return self.network.outside(self.columns.encode(X))
+
+    def summary(self) -> str:
+        """Describe the fit: its errors beside a linear model's, and its directions by name."""
+        return summarise(
+            self.network,
+            self.columns.names,
+            self.targets,
+            self.method,
+            self.training,
+            self.calibration,
+            self.notes,
+        )
+
+    def __repr__(self) -> str:
+        return (
+            f"<gvpnet.Model {self.method}: inputs={len(self.columns)}, "
+            f"targets={list(self.targets)}, terms={len(self.network.terms)}>"
+        )
+
+    def _rows(self, X: Any) -> Floats:
+        """Encode a table. The network would refuse the same rows, but cannot name the column."""
+        rows, network = self.columns.encode(X), self.network
+        if network.extrapolation == "error" and (outside := network.outside(rows)).any():
+            row = outside.argmax()
+            column = ((rows[row] < network.lower) | (rows[row] > network.upper)).argmax()
+            raise InputError(
+                f"Column {self.columns.names[column]!r} is {rows[row, column]} in row {row} "
+                f"(counting from 0), outside the training range {network.lower[column]} to "
+                f"{network.upper[column]}. Drop the row, or fit with extrapolation 'flat' or "
+                "'linear'."
+            )
+        return rows
