@@ -1,0 +1,157 @@
+"""GVP terms through a network's residuals, so that it passes through every distinct row.
+
+One GVP term through noise adds 2/3 of the noise variance at new rows. The mean of K terms on
+independent directions still meets every row, but adds about 2/(3K).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gvpnet._types import Floats, Ints
+from gvpnet.errors import InputError
+from gvpnet.fitting.gvp_rows import Ordering, group_equal_rows, inverse_spreads, merge_rows
+from gvpnet.fitting.result import RunOptions, Sample
+from gvpnet.kernels.evaluate import project
+from gvpnet.kernels.threads import map_threads
+from gvpnet.network import Network, Term
+
+DEFAULT_COUNT = 64
+
+_TOLERANCE = 1e-11
+_MOST_REDRAWS = 512
+_REDRAWS_PER_ROW = 32
+
+
+@dataclass(frozen=True)
+class Interpolation:
+    """Terms to add to a network, and how many rows they cannot meet."""
+
+    terms: tuple[Term, ...]
+    conflicts: int
+    """Rows that share their inputs with a row of another target, and get the weighted mean.
+
+    Includes any whose inputs differ too little for a float64 projection to tell them apart.
+    """
+
+
+def interpolating_terms(
+    network: Network,
+    sample: Sample,
+    count: int = DEFAULT_COUNT,
+    options: RunOptions | None = None,
+) -> Interpolation:
+    """Average ``count`` GVP terms through the residuals, on random directions.
+
+    If only one input varies, all directions coincide and one term stands for them. Rows that
+    tie by rounding along every direction get small extra terms, on redrawn directions.
+    """
+    if count < 1:
+        raise InputError(f"The number of interpolating terms must be at least 1, not {count}.")
+    options = options or RunOptions()
+    groups = group_equal_rows(sample.inputs, options.seed)
+    rows = merge_rows(sample, groups)
+    fitted = network.predict(rows.inputs, options.n_jobs).reshape(rows.targets.shape)
+    residuals = Sample(rows.inputs, rows.targets - fitted, rows.weights)
+
+    random = np.random.default_rng([options.seed, count])
+    directions = _directions(rows.inputs, count, random)
+    terms, unmet = _averaged_terms(residuals, directions, network.origin, options.n_jobs)
+    tolerance = _TOLERANCE * (np.ptp(rows.targets, axis=0) + np.abs(residuals.targets).max(axis=0))
+    unmet[np.abs(unmet) <= tolerance] = 0.0
+    terms += _redrawn_terms(rows.inputs, unmet, directions[0], network.origin, random)
+
+    missed = groups.conflicts(sample.targets) | np.repeat(unmet.any(axis=1), groups.sizes)
+    return Interpolation(tuple(terms), int(missed.sum()))
+
+
+def _directions(inputs: Floats, count: int, random: np.random.Generator) -> Floats:
+    varies = np.ptp(inputs, axis=0) > 0
+    if varies.sum() <= 1:
+        return varies.astype(np.float64)[None]  # A loading of 1 rounds nothing.
+    draws = random.standard_normal((count, inputs.shape[1])) * varies
+    return draws / np.linalg.norm(draws, axis=1, keepdims=True) * inverse_spreads(inputs)
+
+
+def _sort_along(inputs: Floats, direction: Floats, origin: Floats) -> Ordering:
+    return Ordering.of(project(inputs, direction[None], origin)[:, 0])
+
+
+def _averaged_terms(
+    residuals: Sample, directions: Floats, origin: Floats, n_jobs: int | None
+) -> tuple[list[Term], Floats]:
+    """Return the terms, and what they leave of each residual.
+
+    Rows that tie along a direction share their mean there. The terms in which a row has a knot
+    to itself make up the difference, so only a row that always ties is left with any.
+    """
+    orderings = map_threads(lambda w: _sort_along(residuals.inputs, w, origin), directions, n_jobs)
+    owed = residuals.targets.copy()
+    own_knots = np.full(len(owed), len(directions))
+
+    def shares(ordering: Ordering) -> Floats:
+        return ordering.means(residuals.targets, residuals.weights) / len(directions)
+
+    for ordering in orderings:
+        if ordering.has_ties:
+            tied = np.repeat(ordering.sizes > 1, ordering.sizes)
+            owed[ordering.order[tied]] -= np.repeat(shares(ordering), ordering.sizes, axis=0)[tied]
+            own_knots[ordering.order[tied]] -= 1
+    heights = owed / np.maximum(own_knots, 1)[:, None]
+
+    terms = []
+    for direction in directions:
+        ordering = orderings.pop(0)
+        if ordering.has_ties:
+            alone = ordering.sizes[:, None] == 1
+            values = np.where(alone, heights[ordering.order[ordering.starts]], shares(ordering))
+        else:
+            values = heights.take(ordering.order, axis=0)
+        terms.append(Term(direction, ordering.knots, values, "interpolating"))
+    owed[own_knots > 0] = 0.0
+    return terms, owed
+
+
+def _redrawn_terms(
+    inputs: Floats, unmet: Floats, tied_along: Floats, origin: Floats, random: np.random.Generator
+) -> list[Term]:
+    """Put a spike on each unmet row, along a direction that isolates it. Clears ``unmet``."""
+    terms: list[Term] = []
+    if not unmet.any():
+        return terms
+    along = project(inputs, tied_along[None], origin)[:, 0]
+    tries = np.zeros(len(inputs), dtype=np.int64)
+    for _ in range(_MOST_REDRAWS):
+        waiting = np.flatnonzero(unmet.any(axis=1) & (tries < _REDRAWS_PER_ROW))
+        if not len(waiting):
+            break
+        row = waiting[np.argmin(tries[waiting])]
+        tries[row] += 1
+        twins = np.flatnonzero(along == along[row])
+        direction = _separating_direction(inputs, twins, origin, random)
+        ordering = _sort_along(inputs, direction, origin)
+        leaders = ordering.order[ordering.starts]
+        values = unmet[leaders] * (ordering.sizes == 1)[:, None]
+        spikes = values.any(axis=1)
+        if spikes.any():
+            unmet[leaders[spikes]] = 0.0
+            needed = np.convolve(spikes, np.ones(3))[1:-1] > 0
+            terms.append(Term(direction, ordering.knots[needed], values[needed], "interpolating"))
+    return terms
+
+
+def _separating_direction(
+    inputs: Floats, twins: Ints, origin: Floats, random: np.random.Generator
+) -> Floats:
+    """Let the columns in which the twins differ dominate, scaled exactly by powers of two.
+
+    The other columns get just enough weight to keep the remaining rows away.
+    """
+    count = inputs.shape[1]
+    _, everywhere = np.frexp(np.abs([inputs.min(axis=0), inputs.max(axis=0)] - origin).max(axis=0))
+    _, nearby = np.frexp(np.abs(inputs[twins] - origin).max(axis=0))
+    powers = np.minimum(random.integers(0, 4, count) - nearby, 960 - np.maximum(everywhere, 0))
+    strong = np.ldexp(random.choice([-1.0, 1.0], count), powers)
+    weak = np.ldexp(random.standard_normal(count), np.minimum(-10 - everywhere, 960))
+    direction = np.where(np.ptp(inputs[twins], axis=0) > 0, strong, weak)
+    return direction * (np.ptp(inputs, axis=0) > 0)
