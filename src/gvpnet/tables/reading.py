@@ -1,0 +1,103 @@
+"""From a path to a ``Table``."""
+
+import os
+import re
+import sys
+from itertools import islice
+from pathlib import Path
+
+import polars as pl
+
+from gvpnet.errors import InputError
+from gvpnet.tables.body import read_body
+from gvpnet.tables.columns import type_columns
+from gvpnet.tables.header import data_records, find_header
+from gvpnet.tables.options import ReadOptions
+from gvpnet.tables.sources import Content, Source, open_content, open_sheet, open_text
+from gvpnet.tables.table import Table
+
+MAX_COLUMNS = 20_000
+
+_PARQUET = b"PAR1"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_GZIP = b"\x1f\x8b"
+_TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|average|mean):?")
+
+
+def read_table(path: str | os.PathLike[str], options: ReadOptions | None = None) -> Table:
+    """Read delimited or space-aligned text, Parquet or a workbook. "-" is standard input."""
+    options = options or ReadOptions()
+    name = "standard input" if str(path) == "-" else str(path)
+    try:
+        content = _content(Path(path))
+        with open_content(content) as file:
+            start = file.read(4)
+        if start == _PARQUET:
+            return _read_parquet(name, content)
+        if start in _WORKBOOKS:
+            return _read_cells(open_sheet(name, content, options.sheet), options)
+        if start.startswith(_GZIP):
+            raise InputError(f"{name} is compressed. Unpack it, or pipe zcat's output to '-'.")
+        return _read_cells(open_text(name, content, options), options)
+    except OSError as error:
+        raise InputError(f"Cannot read {name}: {error.strerror or error}.") from None
+
+
+def _content(path: Path) -> Content:
+    if str(path) == "-":
+        return sys.stdin.buffer.read()
+    return path.absolute() if path.is_file() else path.read_bytes()
+
+
+def _read_parquet(name: str, content: Content) -> Table:
+    try:
+        frame = pl.read_parquet(content, glob=False)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{name} is a damaged Parquet file ({error}). Write it again.") from None
+    if frame.is_empty():
+        raise InputError(f"{name} has no rows of data.")
+    frame = frame.drop("__index_level_0__", strict=False)  # pandas' row labels
+    return Table(name, frame, lambda row: f"row {row + 1}")
+
+
+def _read_cells(source: Source, options: ReadOptions) -> Table:
+    header = find_header(source, options.header_line)
+    if len(header.names) > MAX_COLUMNS:
+        raise InputError(
+            f"{source.name} has {len(header.names):,} columns, and the limit is {MAX_COLUMNS:,}."
+        )
+
+    def locate(row: int) -> str:
+        return f"{source.unit} {next(islice(data_records(source, header), row, None)).line}"
+
+    body = read_body(source, header, options.decimal)
+    notes = list(header.notes)
+    if body.is_empty():
+        raise InputError(f"{source.name} has column names but no rows of data.")
+    if label := _totals_label(body):
+        body = body.head(-1)
+        notes.append(f"Skipped the last row, which is labelled {label!r}.")
+
+    semicolons = getattr(source, "separator", None) == ";"
+    typed = type_columns(body, options.decimal, semicolons)
+    columns, faults = {}, {}
+    for position, (name, column) in enumerate(zip(header.names, typed, strict=True), 1):
+        if not name:
+            if column.values.count():
+                notes.append(f"Left out column {position}, which has no name.")
+            continue
+        columns[name] = column.values
+        if column.fault:
+            faults[name] = column.fault
+        if column.unit:
+            notes.append(f"Read column {name!r} as numbers, without the {column.unit!r}.")
+    return Table(source.name, pl.DataFrame(columns), locate, faults, tuple(notes))
+
+
+def _totals_label(body: pl.DataFrame) -> str | None:
+    """Return the word that marks the last row as a summary of the others, if there is one."""
+    for column in body:
+        if column.dtype == pl.String and _TOTAL.fullmatch((column[-1] or "").strip()):
+            is_category = (column == column[-1]).sum() > 1
+            return None if is_category or body.height < 3 else column[-1].strip()
+    return None
