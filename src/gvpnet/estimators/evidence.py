@@ -116,5 +116,6 @@ def _smallest_hashes(hashes: Hashes, weights: Floats) -> tuple[Ints, Floats]:
         rows = np.flatnonzero(hashes <= np.uint64(min(int(share * 2**64), 2**64 - 1)))
         _, first, groups = np.unique(hashes[rows], return_index=True, return_inverse=True)
         if len(first) >= _MOST_ROWS or share >= 1:
-            return rows[first[:_MOST_ROWS]], np.bincount(groups, weights[rows])[:_MOST_ROWS]
+            totals = np.bincount(groups, weights[rows]).astype(np.float64)
+            return rows[first[:_MOST_ROWS]], totals[:_MOST_ROWS]
         share *= 8

@@ -62,8 +62,11 @@ def training_inputs(estimator: BaseEstimator, X: Any) -> tuple[Columns, Floats]:
             "Fitting needs at least one of each."
         )
     columns = Columns.of(X)
-    validate_data(estimator, X, skip_check_array=True)
-    return columns, columns.encode(X)
+    inputs = columns.encode(X)
+    validate_data(estimator, inputs, skip_check_array=True)
+    if columns.named:
+        estimator.feature_names_in_ = np.array(columns.names, dtype=object)
+    return columns, inputs
 
 
 def new_inputs(estimator: BaseEstimator, columns: Columns, X: Any) -> Any:

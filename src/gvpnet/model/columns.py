@@ -32,8 +32,8 @@ class Columns:
     def __len__(self) -> int:
         return len(self.names)
 
-    def encode(self, table: Any) -> Floats:
-        """Return a finite, C-ordered float64 matrix, without a copy if ``table`` is one.
+    def encode(self, table: Any, *, check_finite: bool = True) -> Floats:
+        """Return a C-ordered float64 matrix, without a copy if ``table`` is one.
 
         Frames are matched by name and their other columns ignored. Arrays and lists of rows
         are matched by position.
@@ -45,15 +45,15 @@ class Columns:
         else:
             self._check_width(table.shape[1])
             matrix = _from_frame(_wrap(table))
-        require_finite(matrix, self.names)
+        if check_finite:
+            require_finite(matrix, self.names)
         return matrix
 
     def _select(self, table: Any) -> nw.DataFrame[Any]:
         frame = _wrap(table)
-        labels = {str(label): label for label in frame.columns}
-        if missing := [name for name in self.names if name not in labels]:
-            raise InputError(_missing_message(missing, sorted(labels.keys() - set(self.names))))
-        positions = {name: position for position, name in enumerate(labels)}
+        positions = {str(label): position for position, label in enumerate(frame.columns)}
+        if missing := [name for name in self.names if name not in positions]:
+            raise InputError(_missing_message(missing, sorted(positions.keys() - set(self.names))))
         # By position, because polars reads a name such as "*" or "^a$" as a pattern.
         return frame[:, [positions[name] for name in self.names]]
 
@@ -125,8 +125,8 @@ def _wrap(table: Any) -> nw.DataFrame[Any]:
 
 def _from_frame(frame: nw.DataFrame[Any]) -> Floats:
     matrix = np.empty(frame.shape)
-    for position, column in enumerate(frame.iter_columns()):
-        matrix[:, position] = _numbers(column)
+    for position in range(frame.shape[1]):
+        matrix[:, position] = _numbers(frame[:, position])
     return matrix
 
 

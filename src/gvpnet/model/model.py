@@ -1,14 +1,17 @@
 """The fitted model: a network, with the names and the evidence that belong to it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from gvpnet._types import Bools, Floats
 from gvpnet.errors import InputError
-from gvpnet.model.columns import Columns
+from gvpnet.model.columns import Columns, require_finite
 from gvpnet.model.records import Calibration, Training
 from gvpnet.model.summary import summarise
 from gvpnet.network import Network
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,19 +40,19 @@ class Model:
 
     def predict(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """Return the predictions, of shape (rows[, outputs])."""
-        return self.network.predict(self._rows(X), n_jobs)
+        return self._ask(self.network.predict, X, n_jobs)
 
     def gradient(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """Return the smooth network's slopes in original units: (rows[, outputs], inputs)."""
-        return self.network.gradient(self._rows(X), n_jobs)
+        return self._ask(self.network.gradient, X, n_jobs)
 
     def contributions(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """Return what each term adds to the intercept: (rows, terms[, outputs])."""
-        return self.network.contributions(self._rows(X), n_jobs)
+        return self._ask(self.network.contributions, X, n_jobs)
 
     def outside(self, X: Any) -> Bools:
         """Flag the rows with an input beyond its training range."""
-        return self.network.outside(self.columns.encode(X))
+        return self._ask(self.network.outside, X)
 
     def summary(self) -> str:
         """Describe the fit: its errors beside a linear model's, and its directions by name."""
@@ -69,16 +72,24 @@ class Model:
             f"targets={list(self.targets)}, terms={len(self.network.terms)}>"
         )
 
-    def _rows(self, X: Any) -> Floats:
-        """Encode a table. The network would refuse the same rows, but cannot name the column."""
-        rows, network = self.columns.encode(X), self.network
-        if network.extrapolation == "error" and (outside := network.outside(rows)).any():
+    def _ask(self, method: Callable[..., _Result], X: Any, *arguments: Any) -> _Result:
+        """Let the network check the values as it goes, and name the column if it refuses one."""
+        rows = self.columns.encode(X, check_finite=False)
+        try:
+            return method(rows, *arguments)
+        except InputError as error:
+            refusal = error
+        require_finite(rows, self.columns.names)
+        self._require_inside(rows)
+        raise refusal
+
+    def _require_inside(self, rows: Floats) -> None:
+        lower, upper = self.network.lower, self.network.upper
+        if (outside := self.network.outside(rows)).any():
             row = outside.argmax()
-            column = ((rows[row] < network.lower) | (rows[row] > network.upper)).argmax()
+            column = ((rows[row] < lower) | (rows[row] > upper)).argmax()
             raise InputError(
                 f"Column {self.columns.names[column]!r} is {rows[row, column]} in row {row} "
-                f"(counting from 0), outside the training range {network.lower[column]} to "
-                f"{network.upper[column]}. Drop the row, or fit with extrapolation 'flat' or "
-                "'linear'."
+                f"(counting from 0), outside the training range {lower[column]} to "
+                f"{upper[column]}. Drop the row, or fit with extrapolation 'flat' or 'linear'."
             )
-        return rows
