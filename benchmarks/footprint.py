@@ -107,7 +107,7 @@ def _threads(name: str, rows: int) -> records.Record:
 
 
 def _help_time() -> records.Record:
-    command = [Path(sysconfig.get_path("scripts"), "gvpnet"), "--help"]
+    command = [str(Path(sysconfig.get_path("scripts"), "gvpnet")), "--help"]
 
     def ask() -> None:
         if subprocess.run(command, capture_output=True).returncode:

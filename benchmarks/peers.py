@@ -22,13 +22,13 @@ from benchmarks.trials import Trial, try_ppr
 
 
 def _encoder() -> Any:
-    """Fill gaps with medians, turn text into indicators, and standardise."""
+    """Fill gaps with medians and standardise the numbers, and turn text into indicators."""
+    numbers = make_pipeline(SimpleImputer(strategy="median"), StandardScaler())
     indicators = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
-    columns = by_column(
-        (SimpleImputer(strategy="median"), make_column_selector(dtype_include="number")),
+    return by_column(
+        (numbers, make_column_selector(dtype_include="number")),
         (indicators, make_column_selector(dtype_exclude="number")),
     )
-    return make_pipeline(columns, StandardScaler())
 
 
 def linear(split: Split) -> Any:
@@ -85,7 +85,7 @@ def ebm(split: Split) -> Any:
     from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostingRegressor
 
     kind = ExplainableBoostingClassifier if split.classify else ExplainableBoostingRegressor
-    return kind(outer_bags=2, n_jobs=1, random_state=0)
+    return kind(outer_bags=2, n_jobs=1)
 
 
 def mlp(split: Split, early_stopping: bool = True) -> Any:
