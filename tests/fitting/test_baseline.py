@@ -34,3 +34,10 @@ def test_leave_one_out_folds_never_see_their_row():
     y[42] = 1.0
     predictions = linear_baseline(Sample(X, y, np.ones(100)), folds, X, folds)
     assert abs(predictions[42, 0]) < 1e-12 < abs(predictions[41, 0])
+
+
+def test_a_column_that_varies_only_in_the_left_out_fold_gets_no_slope():
+    rng = np.random.default_rng(3)
+    X, y, folds = np.eye(500)[:, :1], rng.normal(size=(500, 1)), np.arange(500) % 5
+    prediction = linear_baseline(Sample(X, y, np.ones(500)), folds, X[:1], folds[:1])
+    assert_allclose(prediction, y[folds != 0].mean(), atol=1e-4)

@@ -47,15 +47,15 @@ def _with_ones(inputs: Floats) -> Floats:
 def _solve_tall(design: Floats, targets: Floats, folds: Ints, wanted: list[int]) -> list[Floats]:
     """Solve the normal equations, taking each fold's sums away from those of all rows."""
     ridge = _RIDGE * np.eye(design.shape[1])
-    ridge[0, 0] *= _RIDGE  # The intercept is all but free.
+    ridge[0, 0] = 1e-14  # The intercept is all but free.
     gram, moments = design.T @ design + ridge, design.T @ targets
     solutions = []
     for fold in wanted:
         left_out = design[folds == fold]
         solutions.append(
-            np.linalg.lstsq(
+            np.linalg.solve(
                 gram - left_out.T @ left_out, moments - left_out.T @ targets[folds == fold]
-            )[0]
+            )
         )
     return solutions
 

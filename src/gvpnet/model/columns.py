@@ -10,6 +10,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.errors import InputError
+from gvpnet.kernels.threads import row_chunks
 
 _NAMES_IN_A_MESSAGE = 5
 
@@ -124,9 +125,11 @@ def _wrap(table: Any) -> nw.DataFrame[Any]:
 
 
 def _from_frame(frame: nw.DataFrame[Any]) -> Floats:
+    columns = [_numbers(frame[:, position]) for position in range(frame.shape[1])]
     matrix = np.empty(frame.shape)
-    for position in range(frame.shape[1]):
-        matrix[:, position] = _numbers(frame[:, position])
+    for chunk in row_chunks(len(matrix)):  # A chunk stays in cache while its columns are filled.
+        for position, column in enumerate(columns):
+            matrix[chunk, position] = column[chunk]
     return matrix
 
 
