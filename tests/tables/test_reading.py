@@ -153,6 +153,7 @@ def test_an_ambiguous_file_names_the_flag_that_settles_it(read, text, message, o
         ('a,b\n1,"x\ny"\n,z\n2,w\n', "line 4, column 'a': the value is missing"),
         ("a;b\n1,5;1\n2.5;2\n3,5;3\n", "line 3.*decimal mark"),
         ("a,b\n2,1\n10²,2\n3,3\n", "line 3.*not a number"),
+        ("a,Na,K\noops,1,2\n3,4,5\n6,7,8\n", "line 2, column 'a': 'oops' is not a number"),
         ("a,b\nred,1\nblue,2\n", "line 2, column 'a': 'red' is text"),
         ("a,b\n01/02/2024,1\n03/04/2024,2\n", "day or the month first"),
         ("aa,b\n1,2\n", "Did you mean 'aa'"),
@@ -175,7 +176,7 @@ def test_any_content_gives_a_table_or_a_message(read, content):
 
 
 def test_names_match_in_any_case_and_are_never_patterns(read):
-    frame = read("Flow Rate,*,^a$\n1,2,3\n").numbers(["^a$", "*", "flow rate"])
+    frame = read("Flow_Rate,*,^a$\n1,2,3\n").numbers(["^a$", "*", "flow rate"])
     assert frame.to_dict(as_series=False) == {"^a$": [3], "*": [2], "flow rate": [1]}
 
 
@@ -192,7 +193,7 @@ def test_workbook(read):
     book = openpyxl.Workbook()
     for row in [["A title"], [], ["a", "b", "c"], [1.234, "1,5", 7], [2, "2,5"]]:
         book.active.append(row)
-    book.create_sheet("Notes").append(["text"])
+    book.create_sheet("Notes").append(["Runs", 2])
     file = io.BytesIO()
     book.save(file)
     with pytest.raises(InputError, match="--sheet"):

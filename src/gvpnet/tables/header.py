@@ -135,7 +135,7 @@ def _likeliest(source: Source, sample: list[Record], shape: _Shape) -> Record:
 
 def _score(record: Record, shape: _Shape) -> tuple[int, int]:
     """Names are words and differ from each other, while units and group titles repeat."""
-    distinct = {cell.strip() for cell in record.cells if not is_gap(cell)}
+    distinct = {cell.strip() for cell in record.cells if _is_word(cell)}
     return min(len(distinct), shape.filled), shape.words(record)
 
 

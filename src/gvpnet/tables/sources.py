@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
 from gvpnet.errors import InputError
-from gvpnet.tables.cells import EITHER_WAY
+from gvpnet.tables.cells import EITHER_WAY, is_number
 from gvpnet.tables.options import ReadOptions
 
 Content = Path | bytes
@@ -78,24 +78,30 @@ def open_text(name: str, content: Content, options: ReadOptions) -> TextFile:
 
 
 def open_sheet(name: str, content: Content, sheet: str | None) -> Sheet:
-    """Read the named sheet, or else the only one that holds anything."""
+    """Read the named sheet, or else the only one that holds numbers."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
         with open_content(content) as file:
             book = CalamineWorkbook.from_filelike(file)
-        filled = [title for title in book.sheet_names if book.get_sheet_by_name(title).height]
+        sheets = {
+            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            for title in book.sheet_names
+            if sheet in (None, title)
+        }
     except CalamineError as error:
         raise InputError(
             f"{name} cannot be read as a workbook ({error}). Unpack it, or save it as CSV or xlsx."
         ) from None
-    if not filled:
-        return Sheet(name, [])
-    if sheet not in filled and (sheet is not None or len(filled) > 1):
-        titles = ", ".join(map(repr, filled))
-        raise InputError(f"{name} has data on these sheets: {titles}. Choose one with --sheet.")
-    rows = book.get_sheet_by_name(sheet or filled[0]).to_python(skip_empty_area=False)
-    return Sheet(name, [[_spelled(cell) for cell in row] for row in rows])
+    tables = [rows for rows in sheets.values() if len(sheets) == 1 or _holds_numbers(rows)]
+    if len(tables) != 1:
+        titles = ", ".join(map(repr, book.sheet_names))
+        raise InputError(f"{name} has the sheets {titles}. Choose one of them with --sheet.")
+    return Sheet(name, [[_spelled(cell) for cell in row] for row in tables[0]])
+
+
+def _holds_numbers(rows: Iterable[Iterable[object]]) -> bool:
+    return any(is_number(str(cell)) for row in rows for cell in row)
 
 
 def _spelled(cell: object) -> str:

@@ -29,7 +29,7 @@ class Table:
         return f"{self.name}, {self.locate(row)}, column {column!r}"
 
     def find(self, name: str) -> str:
-        """Return the column of this name, forgiving letter case and stray spaces."""
+        """Return the column of this name, forgiving letter case, spaces and underscores."""
         names = self.frame.columns
         if name in names:
             return name
@@ -84,7 +84,7 @@ class Table:
 
 
 def _key(name: str) -> str:
-    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold()
+    return unicodedata.normalize("NFKC", " ".join(name.replace("_", " ").split())).casefold()
 
 
 def _kind(column: pl.Series) -> str:
