@@ -9,9 +9,9 @@ from gvpnet.errors import InputError
 
 def sealed(array: ArrayLike, name: str, dimensions: tuple[int, ...] = (1,)) -> Floats:
     """Return finite, read-only float64, copied unless the caller has already sealed its memory."""
-    numbers = _numbers(array, name)
-    if numbers.dtype != np.float64 or not _is_sealed(numbers):
-        numbers = np.array(numbers, dtype=np.float64, order="C")
+    numbers = np.asarray(_numbers(array, name), dtype=np.float64)
+    if not _is_sealed(numbers):
+        numbers = np.array(numbers, order="C")
         numbers.flags.writeable = False
     if numbers.ndim not in dimensions or numbers.size == 0:
         wanted = " or ".join(f"{count}-D" for count in dimensions)
