@@ -1,0 +1,113 @@
+"""Detail terms: fine curves through the residuals, along inputs and pairs of inputs.
+
+Smooth terms cannot follow steps, or effects that belong to single values of an input. These
+curves have a knot at each of up to 512 quantiles, and a Markov prior whose size and length are
+chosen by the evidence. A curve without enough evidence is dropped.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations, product
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.smooth.frame import Frame
+from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.kernels.binning import add_hat_sums, best_chain
+from gvpnet.network import Term
+
+_MOST_KNOTS = 512
+_MOST_AXES = 48
+_MOST_PAIRED = 5
+_LEAST_EVIDENCE = 2.5
+_SWEEPS = 3
+_PRIORS = np.array(list(product(np.geomspace(0.002, 2, 6), np.exp(-1 / np.array([0.3, 2, 12])))))
+
+
+@dataclass(frozen=True)
+class Line:
+    """A direction in the standardised inputs, with knots shared by all members."""
+
+    loadings: Floats
+    knots: Floats
+
+    def positions(self, rows: Chunk) -> Floats:
+        """Where the rows fall, counted in knots."""
+        used = np.flatnonzero(self.loadings)
+        projections = self.loadings[used] @ rows.features[used]
+        return np.interp(projections, self.knots, np.arange(len(self.knots), dtype=np.float64))
+
+
+def candidate_lines(sample: Chunk, importance: Floats) -> list[Line]:
+    """Each important input, then sums and differences of the most important ones."""
+    ranked = np.argsort(-importance, kind="stable")
+    lines = []
+    mixtures = [([axis], [1.0]) for axis in ranked[:_MOST_AXES]]
+    for pair, sign in product(combinations(ranked[:_MOST_PAIRED], 2), (1.0, -1.0)):
+        mixtures.append((list(pair), [0.5**0.5, sign * 0.5**0.5]))
+    for inputs, weights in mixtures:
+        loadings = np.zeros(len(importance))
+        loadings[inputs] = weights
+        knots = _quantile_knots(loadings[inputs] @ sample.features[inputs])
+        if len(knots) > 2:
+            lines.append(Line(loadings, knots))
+    return lines
+
+
+def fit_lines(lines: list[Line], rows: Chunk, residuals: Floats, noise: Floats) -> list[Floats]:
+    """Backfit the residuals. Return each line's values, of shape (outputs, knots)."""
+    scales = np.sqrt(noise)[:, None]
+    residuals = residuals / scales
+    values = [np.zeros((len(noise), len(line.knots))) for line in lines]
+    positions = {index: line.positions(rows) for index, line in enumerate(lines)}
+    for _ in range(_SWEEPS):
+        for index, along in list(positions.items()):
+            residuals += _read(values[index], along)
+            values[index] = _fit_line(along, rows.weights, residuals, values[index].shape[1])
+            residuals -= _read(values[index], along)
+            if not values[index].any():
+                del positions[index]
+    return [curve * scales for curve in values]
+
+
+def predict_lines(lines: list[Line], values: list[Floats], rows: Chunk) -> Floats:
+    total = np.zeros(rows.targets.shape)
+    for line, curve in zip(lines, values, strict=True):
+        if curve.any():
+            total += _read(curve, line.positions(rows))
+    return total
+
+
+def detail_terms(lines: list[Line], values: list[Floats], frame: Frame) -> list[Term]:
+    """The curves in the table's units. They stay level beyond their last rows."""
+    terms = []
+    for line, curve in zip(lines, values, strict=True):
+        if curve.any():
+            direction, offset = frame.direction(line.loadings)
+            padded = np.concatenate([line.knots[:1] - 1, line.knots, line.knots[-1:] + 1])
+            table = np.pad(curve, [(0, 0), (1, 1)], mode="edge").T * frame.target_scales
+            terms.append(Term(direction, padded + offset, table, "detail"))
+    return terms
+
+
+def _quantile_knots(projections: Floats) -> Floats:
+    ordered = np.sort(projections)
+    knots = np.unique(ordered)
+    if len(knots) > 2 * _MOST_KNOTS:
+        knots = ordered[np.linspace(0, len(ordered) - 1, _MOST_KNOTS).astype(int)]
+    return knots[np.diff(knots, prepend=-np.inf) > 1e-7]
+
+
+def _fit_line(positions: Floats, weights: Floats, residuals: Floats, knots: int) -> Floats:
+    bands, moments = np.zeros((1, 2, knots)), np.zeros((1, len(residuals), knots))
+    add_hat_sums(positions[None], weights, residuals, bands, moments)
+    values = np.zeros((len(residuals), knots))
+    for moment, curve in zip(moments[0], values, strict=True):
+        if best_chain(bands[0], moment, _PRIORS, curve) < _LEAST_EVIDENCE:
+            curve[:] = 0.0
+    return values
+
+
+def _read(values: Floats, positions: Floats) -> Floats:
+    left = np.minimum(positions.astype(np.int64), values.shape[1] - 2)
+    return values[:, left] + (positions - left) * np.diff(values)[:, left]

@@ -1,0 +1,82 @@
+"""Whether a fit gets interpolating terms, and what the user is told about them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.gvp_leave_out import leave_one_out_predictions
+from gvpnet.fitting.gvp_rows import group_equal_rows
+from gvpnet.fitting.interpolation import DEFAULT_COUNT, interpolating_terms
+from gvpnet.fitting.result import Fit, RunOptions, Sample
+from gvpnet.kernels.evaluate import project
+from gvpnet.network import Term
+
+_MOST_AUTOMATIC_ROWS = 100_000
+_MOST_COST = 0.01
+_NEGLIGIBLE_ERROR = 1e-4
+_SMALL_TABLE = 2000
+_INSIST = "To interpolate anyway, set interpolate=True (--interpolate yes)."
+
+
+def with_interpolation(fit: Fit, sample: Sample, options: RunOptions, *, forced: bool) -> Fit:
+    """Add interpolating terms unless, left to choose, they would cost too much."""
+    rows = len(group_equal_rows(sample.inputs, options.seed).sizes)
+    if rows > _MOST_AUTOMATIC_ROWS and not forced:
+        reason = f"it would have to store more than {_MOST_AUTOMATIC_ROWS:,} of them"
+        return _noted(fit, f"The network does not pass through its rows: {reason}. {_INSIST}")
+    options.progress("Fitting interpolating terms", 0.92)
+    # More terms cost less accuracy, and a small table can afford to store them.
+    count = DEFAULT_COUNT * (2 if rows <= _SMALL_TABLE else 1)
+    interpolation = interpolating_terms(fit.network, sample, count, options)
+    if not forced and (cost := _cost(fit, sample, interpolation.terms)) > _MOST_COST:
+        reason = f"that would raise its error on new rows by about {cost:.0%}"
+        return _noted(fit, f"The network does not pass through its rows: {reason}. {_INSIST}")
+    network = replace(fit.network, terms=fit.network.terms + interpolation.terms)
+    fit = _noted(
+        replace(fit, network=network),
+        "The network passes through its training rows by a narrow spike at each, so the model "
+        "stores them. Judge it by the held-out error.",
+    )
+    if interpolation.conflicts:
+        fit = _noted(
+            fit,
+            f"{interpolation.conflicts:,} rows share their inputs with a row of another target. "
+            "The network passes through their mean.",
+        )
+    return fit
+
+
+def _noted(fit: Fit, note: str) -> Fit:
+    return replace(fit, notes=(*fit.notes, note))
+
+
+def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...]) -> float:
+    """The share by which the terms would raise the held-out RMSE, for the worst output.
+
+    Two estimates must agree: the noise that the terms add at a row without a knot of its own,
+    and the change in those rows' errors. The first overlooks that neighbours' residuals can be
+    informative, and the second is uncertain on a small table.
+    """
+    held = fit.folds >= 0
+    if not held.any():
+        return 0.0
+    scales = np.ptp(sample.targets, axis=0)
+    scales[scales == 0] = 1.0
+    errors = (sample.targets[held] - fit.held_out) / scales
+    added = _without_own_knots(terms, sample.inputs[held], fit.network.origin) / scales
+    weights = sample.weights[held] / sample.weights[held].sum()
+    before = weights @ errors**2 + _NEGLIGIBLE_ERROR**2
+    growth = np.minimum(weights @ added**2, weights @ ((errors - added) ** 2 - errors**2))
+    return float(np.sqrt(1 + (growth / before).max()) - 1)
+
+
+def _without_own_knots(terms: tuple[Term, ...], inputs: Floats, origin: Floats) -> Floats:
+    """What the terms would add at each training row, had that row been left out."""
+    total = np.zeros((len(inputs), terms[0].table.shape[1]))
+    for term in terms:
+        if len(term.knots) > 1:
+            along = project(inputs, term.direction[None], origin)[:, 0]
+            knots = np.minimum(np.searchsorted(term.knots, along), len(term.knots) - 1)
+            total += leave_one_out_predictions(term.knots, term.table)[knots]
+    return total

@@ -1,0 +1,116 @@
+"""Projection pursuit: a few smooth terms, fitted jointly to all the rows."""
+
+from functools import partial
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.folds import DistinctRows
+from gvpnet.fitting.result import Fit, RunOptions, Sample
+from gvpnet.fitting.smooth import passes
+from gvpnet.fitting.smooth.members import Member, grow_together, has_stalled, pooled_error
+from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.smooth.solver import State, improve, settle
+from gvpnet.fitting.smooth.tracing import trace
+from gvpnet.kernels.threads import map_threads
+
+MOST_TERMS = 48
+
+_SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12)
+_FOLDS = 5
+_SPARE_TERMS = 3
+_ROUNDS = 10
+_SEARCH_ROWS = 8000
+_LARGE_TABLE = 50_000
+_ABOUT_AS_GOOD = 1.03
+
+
+def fit_pursuit(sample: Sample, options: RunOptions, n_terms: int | None) -> Fit:
+    """Fit ``n_terms`` terms or, given None, the fewest whose held-out error is near the best."""
+    table = DistinctRows.of(sample, options.seed)
+    folds = table.folds(1 if len(table) > _LARGE_TABLE else _FOLDS, 1 / _FOLDS)
+    problem = Problem.of(table, folds, warp=False)
+    if problem.is_level:
+        return problem.level_result()
+    members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
+    notes: tuple[str, ...] = ()
+    if n_terms is None:
+        stalled = partial(has_stalled, patience=3, gain=0.01)
+        errors = grow_together(members, _SIZES, _ROUNDS, stalled, options)
+        near_best = _ABOUT_AS_GOOD * min(errors.values()) + _negligible(problem)
+        n_terms = min(size for size, error in errors.items() if error <= near_best)
+        if n_terms == _SIZES[-1]:
+            notes = (f"The search stops at {n_terms} terms, and more may predict better.",)
+    else:
+        sizes = [size for size in _SIZES if size < n_terms] + [n_terms]
+        errors = grow_together(members, sizes, _ROUNDS, lambda errors: False, options)
+
+    options.progress("Refining the terms", 0.85)
+    states = map_threads(partial(_refine, size=n_terms), members, options.n_jobs)
+    errors[n_terms] = pooled_error(members, n_terms)
+    best = _fit_all_rows(problem, states, options)
+    rows = (
+        members[0].search_rows.glimpse
+        if len(table) > _LARGE_TABLE
+        else problem.everything().glimpse
+    )
+    network = trace([best.curves], best.priors.noise, problem.frame, rows, merge=False)
+    held_out = [
+        member.predict_held_out(state) for member, state in zip(members, states, strict=True)
+    ]
+    return problem.result(network, held_out, notes=notes, error_by_terms=errors)
+
+
+def leading_direction(sample: Sample, seed: int) -> Floats:
+    """The direction of a quick one-term fit, in the table's units; zero if nothing varies."""
+    problem = Problem.of(DistinctRows.of(sample, seed), [], warp=False)
+    if problem.is_level:
+        return np.zeros(sample.inputs.shape[1])
+    rows = problem.everything().head(_SEARCH_ROWS)
+    member = Member(problem, rows, rows, rows, np.random.default_rng(seed), {0: State.empty(rows)})
+    member.grow(1, 2 * _ROUNDS)
+    return problem.frame.direction(member.by_size[1].curves.directions[0])[0]
+
+
+def _negligible(problem: Problem) -> float:
+    """An error too small beside the target's spread to be worth another term."""
+    scales = problem.frame.target_scales
+    return 1e-4 * float(scales[0] if len(scales) == 1 else 1.0)
+
+
+def _refine(member: Member, size: int) -> State:
+    """Escape a poor optimum by adding spare terms and dropping the weakest, one by one."""
+    forward = member.refit(member.by_size[size], _ROUNDS)
+    if max(member.by_size) < size + 2:
+        member.grow(size + _SPARE_TERMS, _ROUNDS)
+    state = member.by_size[min(larger for larger in member.by_size if larger >= size + 2)]
+    while len(state.curves) > size:
+        state = member.refit(_without_weakest(state, member), 4)
+    state = member.refit(state, _ROUNDS)
+    best = min(forward, state, key=lambda state: state.score)
+    if member.search_rows is not member.rows:
+        best = improve(best, member.rows, 2)
+    member.by_size[size] = best
+    return best
+
+
+def _without_weakest(state: State, member: Member) -> State:
+    """Drop the term that the others replace best, with the directions held still."""
+    rows = member.search_rows.head(2000)
+    terms = np.arange(len(state.curves))
+    spreads = state.curves.values(rows.glimpse.features).var(axis=2).sum(axis=0)
+    candidates = [
+        settle(state.select(terms != term), rows) for term in np.argsort(spreads, kind="stable")[:4]
+    ]
+    return min(
+        candidates, key=lambda c: np.log(passes.squared_errors(c.curves, rows) + 1e-300).sum()
+    )
+
+
+def _fit_all_rows(problem: Problem, states: list[State], options: RunOptions) -> State:
+    """Continue each member's fit on all the rows, and keep the best."""
+    rows = problem.everything()
+    if len(states) == 1:
+        return settle(states[0], rows)
+    fits = map_threads(lambda state: improve(state, rows, _ROUNDS), states, options.n_jobs)
+    return min(fits, key=lambda state: state.score)

@@ -1,0 +1,52 @@
+"""Which loadings the solver may move, when there are too many to move them all.
+
+A step's cost is quadratic in the number of free loadings. Past a budget, each term keeps the
+loadings that earn their place, and admits others whose gradient stands out from the noise.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gvpnet._types import Bools, Floats
+from gvpnet.fitting.smooth import passes
+from gvpnet.fitting.smooth.rows import Rows
+from gvpnet.fitting.smooth.solver import State
+
+_LOADING_BUDGET = 480
+_LEAST_QUOTA = 10
+
+
+def quota(terms: int, rows: int) -> int:
+    """How many loadings each of this many terms may have."""
+    return max(_LEAST_QUOTA, min(_LOADING_BUDGET // max(terms, 1), rows // 3))
+
+
+def first_focus(directions: Floats, relevance: Floats, mixed: int, most: int) -> Bools:
+    """Free each new direction's largest loadings, and then the most relevant inputs."""
+    return _largest(directions[:, :mixed] ** 2 + 1e-3 * relevance[:mixed], most, directions.shape)
+
+
+def refocus(state: State, rows: Rows, mixed: int, most: int) -> State:
+    """Exchange idle loadings for promising ones, leaving each term at most ``most``."""
+    curves, sample = state.curves, rows.glimpse
+    precision = 1 / state.priors.noise
+    pulls = np.tensordot(precision, passes.gradient(curves, rows).loadings, 1)
+    slopes = curves.evaluate(curves.positions(curves.directions @ sample.features))[1]
+    steepness = np.average(slopes**2, axis=2, weights=sample.weights) * curves.stretch.T**2
+    curvatures = np.outer(rows.weight * (precision @ steepness), rows.covariance.diagonal()) + 1e-9
+    # Both are the change in the objective: from zeroing a loading, or from freeing one.
+    worth = np.where(curves.free, curves.directions**2 * curvatures, pulls**2 / curvatures)
+    free = _largest(worth[:, :mixed], most, worth.shape)
+    if mixed > 3 * most:  # The best of many useless inputs would look useful.
+        free &= (worth > 2 * np.log(mixed) - 2) | _largest(worth[:, :mixed], 1, worth.shape)
+    moving = curves.free.any(axis=1, keepdims=True)
+    free &= moving
+    directions = np.where(moving & ~free, 0.0, curves.directions)
+    return replace(state, curves=replace(curves, directions=directions, free=free))
+
+
+def _largest(scores: Floats, count: int, shape: tuple[int, ...]) -> Bools:
+    chosen = np.zeros(shape, dtype=bool)
+    np.put_along_axis(chosen, np.argsort(-scores, axis=1, kind="stable")[:, :count], True, axis=1)
+    return chosen

@@ -1,0 +1,137 @@
+"""The map from a table's own units to the features and targets that the solver sees.
+
+The features are the standardised inputs, which directions may mix, and then a warped copy of each
+skewed input. Only that input's axis curve reads the copy, which gives the curve its resolution
+where the rows are: a curve of one warped input is still a curve of that input.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gvpnet._types import Floats, Ints
+from gvpnet.fitting.result import Sample
+from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.network.box import Box
+
+_MOST_WARPED_INPUTS = 100
+_WARP_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Warp:
+    """The standardised ``asinh((z - centre) / width)`` of one standardised input z."""
+
+    feature: int
+    centre: float
+    width: float
+    mean: float = 0.0
+    scale: float = 1.0
+
+    def __call__(self, values: Floats) -> Floats:
+        return (np.arcsinh((values - self.centre) / self.width) - self.mean) / self.scale
+
+    def invert(self, warped: Floats) -> Floats:
+        return self.centre + self.width * np.sinh(warped * self.scale + self.mean)
+
+
+@dataclass(frozen=True)
+class Frame:
+    box: Box
+    columns: Ints
+    """The inputs that vary, which become the first features."""
+    means: Floats
+    scales: Floats
+    """Both of shape (varying inputs,)."""
+    warps: tuple[Warp, ...]
+    target_means: Floats
+    target_scales: Floats
+    """Shape (outputs,); zero for a constant output."""
+
+    @classmethod
+    def fit(cls, whole: Sample, some: Sample, *, warp: bool) -> "Frame":
+        """Take ranges from the whole table, and moments from some of its rows."""
+        box = Box.around(whole.inputs)
+        columns = np.flatnonzero(box.upper > box.lower)
+        inputs = some.inputs[:, columns]
+        means, scales = _moments(inputs, some.weights, box.lower[columns], box.upper[columns])
+        warps = []
+        if warp and len(columns) <= _MOST_WARPED_INPUTS:
+            standard = ((inputs[:_WARP_ROWS] - means) / scales).T
+            warps = [_evening_warp(feature, values) for feature, values in enumerate(standard)]
+        targets = Box.around(whole.targets)
+        return cls(
+            box,
+            columns,
+            means,
+            scales,
+            tuple(filter(None, warps)),
+            *_moments(some.targets, some.weights, targets.lower, targets.upper),
+        )
+
+    @property
+    def n_mixed(self) -> int:
+        """How many of the features directions may mix."""
+        return len(self.columns)
+
+    @property
+    def axes(self) -> Ints:
+        """The feature that each varying input's axis curve reads."""
+        axes = np.arange(self.n_mixed)
+        axes[[warp.feature for warp in self.warps]] = self.n_mixed + np.arange(len(self.warps))
+        return axes
+
+    def chunk(self, rows: Sample) -> Chunk:
+        features = np.empty((self.n_mixed + len(self.warps), len(rows.weights)))
+        standard = features[: self.n_mixed]
+        np.subtract(rows.inputs.T[self.columns], self.means[:, None], out=standard)
+        standard /= self.scales[:, None]
+        for feature, warp in enumerate(self.warps, self.n_mixed):
+            features[feature] = warp(standard[warp.feature])
+        scales = np.where(self.target_scales > 0, self.target_scales, 1.0)
+        return Chunk(features, ((rows.targets - self.target_means) / scales).T.copy(), rows.weights)
+
+    def targets(self, standard: Floats) -> Floats:
+        """Turn the solver's predictions, of shape (outputs, rows), into the table's."""
+        return standard.T * self.target_scales + self.target_means
+
+    def direction(self, loadings: Floats) -> tuple[Floats, float]:
+        """A direction in the table's units, and its projection of the inputs' means."""
+        direction = np.zeros(len(self.box.origin))
+        direction[self.columns] = loadings / self.scales
+        return direction, float(
+            (self.means - self.box.origin[self.columns]) @ direction[self.columns]
+        )
+
+    def reach(self, loadings: Floats) -> Floats:
+        """The least and greatest projection of the standardised box."""
+        corners = np.array([self.box.lower, self.box.upper])[:, self.columns]
+        return np.sort((corners - self.means) / self.scales * loadings, axis=0).sum(axis=1)
+
+
+def _moments(
+    values: Floats, weights: Floats, lower: Floats, upper: Floats
+) -> tuple[Floats, Floats]:
+    """Means and scales, taken within the unit range so that no square overflows."""
+    width = upper - lower
+    unit = (values - lower) / np.where(width > 0, width, 1.0)
+    mean = np.average(unit, axis=0, weights=weights)
+    deviation = np.sqrt(np.average((unit - mean) ** 2, axis=0, weights=weights))
+    # The floor stops a nearly constant column's rare values from becoming huge.
+    return lower + mean * width, np.maximum(deviation, 1 / 30) * width
+
+
+def _evening_warp(feature: int, values: Floats) -> Warp | None:
+    """The warp under which the distinct values look most nearly normal, if it clearly helps."""
+    levels = np.unique(values)
+    if len(levels) < 5:
+        return None
+    centres = np.repeat(np.quantile(values, [0, 0.5, 1]), 6)[:, None]
+    widths = np.tile([1.0, 0.3, 0.1, 0.03, 0.01, 0.003], 3)[:, None]
+    shrinkage = np.arcsinh((levels - centres) / widths).std(axis=1) / levels.std()
+    likelihoods = -np.log(np.hypot(levels - centres, widths)).mean(axis=1) - np.log(shrinkage)
+    best = np.argmax(likelihoods >= likelihoods.max() - 0.02)
+    if likelihoods[best] < 0.12:
+        return None
+    warp = Warp(feature, float(centres[best, 0]), float(widths[best, 0]))
+    return replace(warp, mean=warp(values).mean(), scale=warp(values).std())

@@ -1,0 +1,117 @@
+"""Fits that each leave out one fold, and grow side by side until more terms stop helping."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.result import RunOptions
+from gvpnet.fitting.smooth import focus, passes
+from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.smooth.proposals import curve_gains, propose
+from gvpnet.fitting.smooth.rows import Rows
+from gvpnet.fitting.smooth.solver import State, improve
+from gvpnet.kernels.threads import map_threads
+
+_MOST_AXIS_TERMS = 12
+_ADDITIVE_ROUNDS = 5
+_REFOCUS_EVERY = 4
+
+
+@dataclass
+class Member:
+    """One fit, with the rows that it may see and its own random numbers."""
+
+    problem: Problem
+    rows: Rows
+    held_out: Rows
+    search_rows: Rows
+    """The rows on which it looks for directions: all its own, unless there are very many."""
+    rng: np.random.Generator
+    by_size: dict[int, State] = field(default_factory=dict)
+    """The fit for each number of terms with free directions."""
+
+    @classmethod
+    def for_folds(cls, problem: Problem, search_size: int, seed: int) -> list["Member"]:
+        members = []
+        for fold in range(len(problem.folds)):
+            rows, rng = problem.without(fold), np.random.default_rng([seed, fold])
+            member = cls(problem, rows, problem.within(fold), rows.head(search_size), rng)
+            member.by_size[0] = State.empty(member.search_rows)
+            members.append(member)
+        return members
+
+    def start_additive(self) -> None:
+        """Begin with a curve along each of the most promising inputs."""
+        rows, axes = self.search_rows, self.problem.frame.axes
+        sample = rows.glimpse
+        gains = curve_gains(sample.features[axes], sample.targets, sample)
+        axes = axes[np.argsort(-gains, kind="stable")[:_MOST_AXIS_TERMS]]
+        directions = (axes[:, None] == np.arange(len(sample.features))).astype(np.float64)
+        state = self.by_size[0].extended(directions, np.zeros(directions.shape, dtype=bool), rows)
+        self.by_size[0] = improve(state, rows, _ADDITIVE_ROUNDS)
+
+    def grow(self, size: int, rounds: int) -> None:
+        """Add terms to the largest fit so far, and refit them all."""
+        rows, mixed = self.search_rows, self.problem.frame.n_mixed
+        present = max(self.by_size)
+        state = self.by_size[present]
+        directions = propose(state, rows, mixed, size - present, self.rng)
+        most = focus.quota(size, len(rows))
+        free = focus.first_focus(directions, state.priors.relevance, mixed, most)
+        state = state.extended(directions * free, free, rows)
+        self.by_size[size] = self.refit(state, rounds)
+
+    def refit(self, state: State, rounds: int) -> State:
+        rows, mixed = self.search_rows, self.problem.frame.n_mixed
+        most = focus.quota(int(state.curves.free.any(axis=1).sum()), len(rows))
+        if most >= mixed:
+            return improve(state, rows, rounds)
+        for done in range(0, rounds, _REFOCUS_EVERY):
+            if done:
+                state = focus.refocus(state, rows, mixed, most)
+            state = improve(state, rows, min(_REFOCUS_EVERY, rounds - done))
+        return state
+
+    def predict_held_out(self, state: State) -> Floats:
+        return np.hstack([state.curves.predict(chunk.features) for chunk in self.held_out])
+
+
+def held_out_errors(members: Sequence[Member], size: int) -> Floats:
+    """Each standardised output's mean squared error, over all the folds."""
+    errors = [passes.squared_errors(m.by_size[size].curves, m.held_out) for m in members]
+    return np.sum(errors, axis=0) / sum(member.held_out.weight for member in members)
+
+
+def grow_together(
+    members: Sequence[Member],
+    sizes: Sequence[int],
+    rounds: int,
+    enough: Callable[[dict[int, float]], bool],
+    options: RunOptions,
+) -> dict[int, float]:
+    """Grow through ``sizes`` until ``enough`` says so. Return each size's held-out RMSE."""
+    errors: dict[int, float] = {}
+    for done, size in enumerate(sizes):
+        terms = "1 term" if size == 1 else f"{size} terms"
+        options.progress(f"Fitting {terms}", 0.85 * done / len(sizes))
+        map_threads(partial(Member.grow, size=size, rounds=rounds), members, options.n_jobs)
+        errors[size] = pooled_error(members, size)
+        if enough(errors):
+            break
+    return errors
+
+
+def pooled_error(members: Sequence[Member], size: int) -> float:
+    """The held-out RMSE: in the target's units for one output, in spreads for several."""
+    scales = members[0].problem.frame.target_scales
+    error = np.sqrt(held_out_errors(members, size)[scales > 0].mean())
+    return float(error * scales[0] if len(scales) == 1 else error)
+
+
+def has_stalled(errors: dict[int, float], patience: int, gain: float) -> bool:
+    """Whether the last ``patience`` sizes all failed to cut the best error by this share."""
+    values = list(errors.values())
+    return len(values) > patience and min(values[-patience:]) > (1 - gain) * min(values[:-patience])

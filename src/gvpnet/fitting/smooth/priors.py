@@ -1,0 +1,114 @@
+"""Gaussian priors on curves and loadings, and their updates by the evidence.
+
+A mode's prior precision is a positive mixture of fixed spectra: level, curvature and fourth
+derivative. The Fellner-Schall update sets each weight to the number of parameters that the data
+determine under it, over their squared size. A few pseudo-parameters at the value shared by all
+terms keep any one weight from running away.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gvpnet._types import Bools, Floats, Ints
+from gvpnet.fitting.smooth.curves import Curves
+from gvpnet.kernels.sines import MAX_MODES
+
+_FREQUENCIES = np.arange(MAX_MODES) / 2
+_SPECTRA = np.stack([np.ones(MAX_MODES), _FREQUENCIES**4, _FREQUENCIES**8])
+_FIRST_STIFFNESS = np.array([0.3, 0.5, 1e-3])
+_SHARED_CURVES = 0.5
+_SHARED_INPUTS = 0.5
+_SHARED_LOADINGS = 2.0
+_NOISE_FLOOR = 1e-11
+
+
+@dataclass(frozen=True)
+class Determined:
+    """How far the data, and not the prior, fix each parameter: from 0 to 1."""
+
+    modes: Floats
+    """Shape (outputs, terms, MAX_MODES)."""
+    loadings: Floats
+    """Shape (terms, features)."""
+
+    @property
+    def per_output(self) -> Floats:
+        """The degrees of freedom that each output spends, with its intercept."""
+        return 1 + self.modes.sum(axis=(1, 2)) + self.loadings.sum() / len(self.modes)
+
+
+@dataclass(frozen=True)
+class Priors:
+    stiffness: Floats
+    """Shape (terms, spectra): each spectrum's weight in a curve's precision."""
+    spreads: Floats
+    """Shape (terms, features): each loading's variance."""
+    relevance: Floats
+    """Shape (features,): the variance that an input's loadings share."""
+    noise: Floats
+    """Shape (outputs,): the residuals' variance."""
+
+    @classmethod
+    def initial(cls, features: int, outputs: int) -> "Priors":
+        relevance = np.full(features, 1 / features)
+        return cls(np.empty((0, 3)), np.empty((0, features)), relevance, np.full(outputs, 0.3))
+
+    @property
+    def precisions(self) -> Floats:
+        """Shape (terms, MAX_MODES)."""
+        return self.stiffness @ _SPECTRA
+
+    def penalty(self, curves: Curves) -> float:
+        loadings = (curves.directions**2 / self.spreads)[curves.free].sum()
+        return float((curves.heights**2 * self.precisions).sum() + loadings)
+
+    def select(self, terms: Ints | Bools) -> "Priors":
+        return replace(self, stiffness=self.stiffness[terms], spreads=self.spreads[terms])
+
+    def extended(self, directions: Floats) -> "Priors":
+        """Add priors for new terms, loose enough to take up what is left unexplained."""
+        stiffness = np.tile(_FIRST_STIFFNESS / self.noise.mean(), (len(directions), 1))
+        spreads = (2 * self.relevance + directions**2) / 3
+        return replace(
+            self,
+            stiffness=np.vstack([self.stiffness, stiffness]),
+            spreads=np.vstack([self.spreads, spreads]),
+        )
+
+    def updated(
+        self, curves: Curves, determined: Determined, errors: Floats, weight: float
+    ) -> "Priors":
+        """One round of evidence updates, given the squared errors on rows of this weight."""
+        spare = np.maximum(weight - determined.per_output, 0.05 * weight)
+        noise = np.maximum(errors / spare, _NOISE_FLOOR)
+        if not len(curves):
+            return replace(self, noise=noise)
+        return Priors(
+            self._updated_stiffness(curves, determined),
+            *self._updated_spreads(curves, determined),
+            noise,
+        )
+
+    def _updated_stiffness(self, curves: Curves, determined: Determined) -> Floats:
+        counts = self.stiffness * ((determined.modes.sum(axis=0) / self.precisions) @ _SPECTRA.T)
+        sizes = (curves.heights**2).sum(axis=0) @ _SPECTRA.T
+        # Pseudo-parameters are dealt to the spectra in proportion to the real ones.
+        pseudo = _SHARED_CURVES * (counts.sum(axis=0) + 1e-9) / (counts.sum() + 1e-9)
+        own = np.log((counts + 1e-12) / (sizes + 1e-18))
+        shared = np.exp(np.average(own, axis=0, weights=counts + 1e-12))
+        proposed = (counts + pseudo) / (sizes + pseudo / shared)
+        proposed = np.clip(proposed, self.stiffness / 30, self.stiffness * 30)
+        return np.clip(proposed, [1e-4, 1e-6, 1e-14], 1e14)
+
+    def _updated_spreads(self, curves: Curves, determined: Determined) -> tuple[Floats, Floats]:
+        counts = determined.loadings
+        squares = curves.directions**2 * curves.free
+        if counts.sum() < 1e-3:
+            return self.spreads, self.relevance
+        overall = squares.sum() / counts.sum()
+        relevance = (squares.sum(axis=0) + _SHARED_INPUTS * overall) / (
+            counts.sum(axis=0) + _SHARED_INPUTS
+        )
+        spreads = (squares + _SHARED_LOADINGS * relevance) / (counts + _SHARED_LOADINGS)
+        return np.clip(spreads, 1e-10, 1e6), np.clip(relevance, 1e-10, 1e6)

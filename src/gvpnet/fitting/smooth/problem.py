@@ -1,0 +1,74 @@
+"""A table made ready for the solver: merged, shuffled, standardised and cut into folds."""
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.folds import DistinctRows
+from gvpnet.fitting.result import Fit
+from gvpnet.fitting.smooth.frame import Frame
+from gvpnet.fitting.smooth.rows import CHUNK_ROWS, Chunk, Rows
+from gvpnet.network import Network
+
+_MOMENT_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    table: DistinctRows
+    frame: Frame
+    folds: list[slice]
+    parts: list[list[Chunk]]
+    """The chunks of each fold, and last those of the rows in no fold."""
+
+    @classmethod
+    def of(cls, table: DistinctRows, folds: list[slice], *, warp: bool) -> "Problem":
+        frame = Frame.fit(table.sample, table.take(slice(_MOMENT_ROWS)), warp=warp)
+        rest = slice(folds[-1].stop if folds else 0, len(table))
+        parts = [
+            [
+                frame.chunk(table.take(slice(start, min(start + CHUNK_ROWS, part.stop))))
+                for start in range(part.start, part.stop, CHUNK_ROWS)
+            ]
+            for part in [*folds, rest]
+        ]
+        return cls(table, frame, folds, parts)
+
+    @property
+    def is_level(self) -> bool:
+        """Whether there is no curve to fit, because the inputs or the targets never vary."""
+        return not (self.frame.n_mixed and self.frame.target_scales.any())
+
+    def everything(self) -> Rows:
+        return Rows.of(chain.from_iterable(self.parts))
+
+    def within(self, fold: int) -> Rows:
+        return Rows.of(self.parts[fold])
+
+    def without(self, fold: int) -> Rows:
+        """The other rows, starting at a different place for each fold."""
+        return Rows.of(chain.from_iterable(self.parts[fold + 1 :] + self.parts[:fold]))
+
+    def result(self, network: Network, held_out: list[Floats], **remarks: Any) -> Fit:
+        """Pair a network with each fold's standardised predictions, of shape (outputs, rows)."""
+        outputs = len(self.frame.target_means)
+        predictions = self.frame.targets(np.hstack([np.empty((outputs, 0)), *held_out]))
+        return Fit(network, *self.table.record(self.folds, predictions), **remarks)
+
+    def level_result(self) -> Fit:
+        """The fit that predicts the mean everywhere."""
+        box, sample = self.frame.box, self.table.sample
+        means = self.frame.target_means
+        means = means + np.average(sample.targets - means, axis=0, weights=sample.weights)
+        network = Network(means, (), box.lower, box.upper, box.origin)
+        held_out = []
+        for fold in range(len(self.folds)):
+            rows = self.without(fold)
+            mean = sum(chunk.targets @ chunk.weights for chunk in rows) / rows.weight
+            held_out.append(np.outer(mean, np.ones(len(self.within(fold)))))
+        constant = "target" if self.frame.n_mixed else "inputs"
+        note = f"Every row has the same {constant}, so the model is a constant."
+        return self.result(network, held_out, notes=(note,))

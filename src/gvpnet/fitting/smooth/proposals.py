@@ -1,0 +1,83 @@
+"""Directions along which the residuals still show a curve."""
+
+import numpy as np
+
+from gvpnet._types import Floats, Ints
+from gvpnet.fitting.smooth.rows import Chunk, Rows
+from gvpnet.fitting.smooth.solver import State
+from gvpnet.kernels.binning import add_hat_sums
+
+_KNOTS = 9
+_REACH = 2.5
+_MOST_INPUTS = 128
+_RANDOM_CANDIDATES = 48
+
+
+def propose(state: State, rows: Rows, mixed: int, count: int, rng: np.random.Generator) -> Floats:
+    """Choose ``count`` directions in the first ``mixed`` features, best first."""
+    sample = rows.glimpse
+    residuals = sample.targets - state.curves.predict(sample.features)
+    residuals /= np.sqrt(state.priors.noise)[:, None]
+    inputs = np.arange(mixed)
+    most = min(_MOST_INPUTS, max(len(sample) // 3, 8))
+    if mixed > most:
+        gains = curve_gains(sample.features[:mixed], residuals, sample)
+        gains[state.curves.directions[:, :mixed].any(axis=0)] += np.median(gains)
+        inputs = np.argsort(-gains, kind="stable")[:most]
+    features, covariance = sample.features[inputs], rows.covariance[np.ix_(inputs, inputs)]
+    candidates = np.vstack(
+        [
+            _moment_directions(features, residuals * sample.weights, covariance),
+            np.eye(len(inputs)),
+            _random_directions(state, inputs, _RANDOM_CANDIDATES + 2 * count, rng),
+        ]
+    )
+    variances = np.vecdot(candidates @ covariance, candidates)
+    candidates = candidates[variances > 0] / np.sqrt(variances[variances > 0, None])
+    gains = curve_gains(candidates @ features, residuals, sample)
+    overlaps = np.minimum(np.abs(candidates @ covariance @ candidates.T), 1)
+    directions = np.zeros((count, len(sample.features)))
+    for direction in directions:
+        best = np.argmax(gains)
+        direction[inputs] = candidates[best]
+        gains = gains * (1 - overlaps[best] ** 4)
+    return directions
+
+
+def curve_gains(projections: Floats, residuals: Floats, sample: Chunk) -> Floats:
+    """The squared error that a coarse curve along each unit-variance projection would remove."""
+    bands = np.zeros((len(projections), 2, _KNOTS))
+    moments = np.zeros((len(projections), len(residuals), _KNOTS))
+    positions = (projections + _REACH) * ((_KNOTS - 1) / (2 * _REACH))
+    add_hat_sums(positions, sample.weights, residuals, bands, moments)
+    grams = np.zeros((len(projections), _KNOTS, _KNOTS))
+    knots = np.arange(_KNOTS)
+    grams[:, knots, knots] = bands[:, 0] + 1.0
+    grams[:, knots[1:], knots[:-1]] = grams[:, knots[:-1], knots[1:]] = bands[:, 1, :-1]
+    return (moments.mT * np.linalg.solve(grams, moments.mT)).sum(axis=(1, 2))
+
+
+def _moment_directions(features: Floats, pulls: Floats, covariance: Floats) -> Floats:
+    """Least-squares directions, and the principal Hessian directions of the residuals."""
+    variances, axes = np.linalg.eigh(covariance)
+    whitener = axes / np.sqrt(variances.clip(0) + 1e-4)
+    white = whitener.T @ features
+    directions = [pulls @ white.T, (pulls * (white**2).sum(axis=0)) @ white.T]
+    for pull in pulls[:8]:
+        curvatures, vectors = np.linalg.eigh((white * (pull - pull.mean())) @ white.T)
+        directions.append(vectors.T[np.argsort(-np.abs(curvatures))[:8]])
+    return np.vstack(directions) @ whitener.T
+
+
+def _random_directions(state: State, inputs: Ints, count: int, rng: np.random.Generator) -> Floats:
+    """Mixtures of a few relevant inputs, and mixtures of the directions already found."""
+    relevance = state.priors.relevance[inputs]
+    keys = rng.exponential(size=(count, len(inputs))) / np.minimum(relevance, 1.0)
+    ranks = keys.argsort(axis=1).argsort(axis=1)
+    directions = rng.normal(size=(count, len(inputs))) * (ranks < rng.integers(2, 6, (count, 1)))
+    found = state.curves.directions[:, inputs]
+    found = found[found.any(axis=1)]
+    if len(found) < 2:
+        return directions
+    pairs = found[rng.integers(len(found), size=(count, 2))]
+    return np.vstack([directions, (pairs * rng.normal(size=(count, 2, 1))).sum(axis=1)])

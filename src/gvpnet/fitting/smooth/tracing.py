@@ -1,0 +1,138 @@
+"""Turn the solver's curves into piecewise-linear terms in the table's own units.
+
+Each curve gets just enough knots for the difference to vanish in the noise, placed where it
+bends. Its end knots lie at the furthest that the training box reaches along its direction.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solveh_banded
+
+from gvpnet._types import Floats, Ints
+from gvpnet.fitting.smooth.curves import Curves
+from gvpnet.fitting.smooth.frame import Frame, Warp
+from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.kernels.binning import add_hat_sums
+from gvpnet.network import Network, Term
+
+_GRID_POINTS = 1025
+_TAIL_POINTS = 16
+_MOST_KNOTS = 256
+_SHARE_OF_NOISE = 0.06
+
+
+@dataclass(frozen=True)
+class _Ridge:
+    """One or more curves along the same direction, to be added and traced as one term."""
+
+    loadings: Floats
+    """A unit vector in the standardised inputs, whose largest entry is positive."""
+    parts: list[Curves]
+    """Each with one term."""
+    warp: Warp | None = None
+
+    def values(self, grid: Floats) -> Floats:
+        """Shape (outputs, points), at these projections on the first part's direction."""
+        first = self.parts[0].directions[0]
+        total = np.zeros((len(self.parts[0].intercept), len(grid)))
+        for part in self.parts:
+            ratio = part.directions[0] @ first / (first @ first)
+            total += part.evaluate(part.positions(ratio * grid[None]))[0][:, 0]
+        return total
+
+
+def trace(
+    fits: Sequence[Curves], noise: Floats, frame: Frame, sample: Chunk, *, merge: bool
+) -> Network:
+    """The mean of these fits, with its terms centred on ``sample``, largest first.
+
+    With ``merge``, curves of the same single input become one term.
+    """
+    terms_each = max(1, max(map(len, fits)))
+    tolerance = _SHARE_OF_NOISE * np.sqrt(noise / terms_each)
+    intercept = np.mean([fit.intercept for fit in fits], axis=0)
+    terms, spreads = [], []
+    for ridge in _ridges(fits, frame, merge):
+        at_rows = ridge.values(ridge.parts[0].directions[0] @ sample.features) / len(fits)
+        level = np.average(at_rows, axis=1, weights=sample.weights)
+        intercept += level
+        spreads.append(((at_rows.T - level) ** 2).sum(axis=1) @ sample.weights)
+        knots, values = _trace_ridge(ridge, frame, tolerance * np.sqrt(len(ridge.parts)))
+        direction, offset = frame.direction(ridge.loadings)
+        knots, distinct = np.unique(knots + offset, return_index=True)
+        values = (values.T[distinct] / len(fits) - level) * frame.target_scales
+        terms.append(Term(direction, knots, values))
+    ordered = tuple(terms[term] for term in np.argsort(-np.array(spreads), kind="stable"))
+    box = frame.box
+    return Network(frame.targets(intercept), ordered, box.lower, box.upper, box.origin)
+
+
+def _ridges(fits: Sequence[Curves], frame: Frame, merge: bool) -> list[_Ridge]:
+    ridges: list[_Ridge] = []
+    by_feature: dict[int, _Ridge] = {}
+    for part in (fit.select(np.array([term])) for fit in fits for term in range(len(fit))):
+        direction = part.directions[0]
+        feature = int(np.argmax(np.abs(direction)))
+        alone = merge and np.count_nonzero(direction) == 1
+        if alone and feature in by_feature:
+            by_feature[feature].parts.append(part)
+            continue
+        if feature >= frame.n_mixed:
+            warp = frame.warps[feature - frame.n_mixed]
+            ridges.append(_Ridge(np.eye(frame.n_mixed)[warp.feature], [part], warp))
+        else:
+            length = np.copysign(np.linalg.norm(direction), direction[feature])
+            ridges.append(_Ridge(direction[: frame.n_mixed] / length, [part]))
+        if alone:
+            by_feature[feature] = ridges[-1]
+    return ridges
+
+
+def _trace_ridge(ridge: _Ridge, frame: Frame, tolerance: Floats) -> tuple[Floats, Floats]:
+    """Knots along the ridge's loadings, and values of shape (outputs, knots)."""
+    first, warp = ridge.parts[0], ridge.warp
+    reach = frame.reach(ridge.loadings)
+    if warp:
+        length = first.directions[0].sum()
+        grid, corners = _grid(first.spans[0] / length, warp(reach))
+        points = warp.invert(grid)
+    else:
+        length = first.directions[0, : frame.n_mixed] @ ridge.loadings
+        grid, corners = _grid(np.sort(first.spans[0] / length), reach)
+        points = grid
+    values = ridge.values(grid * length)
+    knots = points[np.union1d(corners, _knot_places(points, values / tolerance[:, None]))]
+    return knots, _least_squares(knots, points, values)
+
+
+def _grid(span: Floats, reach: Floats) -> tuple[Floats, Ints]:
+    """Points from end to end of the reach, dense over the span, and where each stretch ends."""
+    slack = 1e-3 * min(np.ptp(span), np.ptp(reach))
+    low = span[0] if reach[0] + slack < span[0] < reach[1] - 2 * slack else reach[0]
+    high = span[1] if low + slack < span[1] < reach[1] - slack else reach[1]
+    left = np.linspace(reach[0], low, _TAIL_POINTS * (low > reach[0]), endpoint=False)
+    right = np.linspace(reach[1], high, _TAIL_POINTS * (high < reach[1]), endpoint=False)[::-1]
+    grid = np.concatenate([left, np.linspace(low, high, _GRID_POINTS), right])
+    return grid, np.array([0, len(left), len(left) + _GRID_POINTS - 1, len(grid) - 1])
+
+
+def _knot_places(points: Floats, values: Floats) -> Ints:
+    """Choose grid points so that straight lines between them err by about 1.
+
+    The best line over a width h errs by h^2 |g''| / 27 (RMS), so equal shares of the integral
+    of sqrt|g''| give equal errors.
+    """
+    widths = np.diff(points)
+    turns = np.abs(np.diff(np.diff(values) / widths)).max(axis=0)
+    bend = np.cumsum(np.sqrt(turns * np.minimum(widths[1:], widths[:-1])))
+    pieces = int(min(np.ceil(bend[-1] / np.sqrt(27)), _MOST_KNOTS))
+    return np.searchsorted(bend, np.linspace(0, bend[-1], pieces + 1)[1:-1]) + 1
+
+
+def _least_squares(knots: Floats, points: Floats, values: Floats) -> Floats:
+    bands, moments = np.zeros((1, 2, len(knots))), np.zeros((1, len(values), len(knots)))
+    positions = np.interp(points, knots, np.arange(len(knots)))
+    add_hat_sums(positions[None], np.ones(len(points)), values, bands, moments)
+    return solveh_banded(bands[0], moments[0].T, lower=True).T

@@ -1,0 +1,71 @@
+"""Sums of residuals along projections, for quick one-dimensional fits."""
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.kernels.compiler import summing_kernel
+
+
+@summing_kernel
+def add_hat_sums(
+    positions: Floats, weights: Floats, residuals: Floats, bands: Floats, moments: Floats
+) -> None:
+    """Add the normal equations of a piecewise-linear fit along each line.
+
+    ``positions`` (lines, rows) are measured in knots and clamped to them; ``residuals`` is
+    (outputs, rows). ``bands`` (lines, 2, knots) takes the Gram matrix's diagonal and
+    subdiagonal, and ``moments`` (lines, outputs, knots) the right-hand sides.
+    """
+    last = bands.shape[2] - 1
+    for line in range(positions.shape[0]):
+        for row in range(positions.shape[1]):
+            position = min(max(positions[line, row], 0.0), last)
+            knot = min(int(position), last - 1)
+            share = position - knot
+            right = weights[row] * share
+            left = weights[row] - right
+            bands[line, 0, knot] += left * (1.0 - share)
+            bands[line, 0, knot + 1] += right * share
+            bands[line, 1, knot] += left * share
+            for output in range(residuals.shape[0]):
+                moments[line, output, knot] += left * residuals[output, row]
+                moments[line, output, knot + 1] += right * residuals[output, row]
+
+
+@summing_kernel
+def solve_chain(
+    bands: Floats, moments: Floats, variance: float, correlation: float, values: Floats
+) -> float:
+    """Fit knot values under a stationary Markov prior, and return their log evidence.
+
+    ``bands`` and ``moments`` are one line's and one output's, over the noise variance. The
+    evidence is relative to fitting nothing.
+    """
+    knots = len(moments)
+    innovation = variance * (1.0 - correlation**2)
+    link = -correlation / innovation
+    multipliers = np.empty(knots)
+    evidence = -np.log(variance) - (knots - 1) * np.log(innovation)
+    multiplier = coupling = forward = 0.0
+    for knot in range(knots):  # An LDL' factorisation, with the forward substitution.
+        inner = 0 < knot < knots - 1
+        pivot = bands[0, knot] + (1.0 + inner * correlation**2) / innovation - multiplier * coupling
+        forward = moments[knot] - multiplier * forward
+        values[knot] = forward / pivot
+        evidence += forward * values[knot] - np.log(pivot)
+        coupling = bands[1, knot] + link
+        multiplier = multipliers[knot] = coupling / pivot
+    for knot in range(knots - 2, -1, -1):
+        values[knot] -= multipliers[knot] * values[knot + 1]
+    return evidence / 2
+
+
+@summing_kernel
+def best_chain(bands: Floats, moments: Floats, priors: Floats, values: Floats) -> float:
+    """Fit with the best of ``priors``, rows of (variance, correlation). Return its evidence."""
+    best, most = 0, -np.inf
+    for prior in range(len(priors)):
+        evidence = solve_chain(bands, moments, priors[prior, 0], priors[prior, 1], values)
+        if evidence > most:
+            best, most = prior, evidence
+    return solve_chain(bands, moments, priors[best, 0], priors[best, 1], values)
