@@ -80,11 +80,16 @@ def _leading_directions(
     """Diagonalise the mean outer product of the standardised gradients.
 
     The gradients are not centred: a linear trend has a constant gradient, and would vanish.
+    They are shortened to at most twice their median length.
     """
     inputs, outputs = len(spreads), len(target_spread)
     part = _thinned(sample, inputs * outputs * max(1, inputs // 500))
     slopes = smooth.gradient(part.inputs, n_jobs=1).reshape(-1, outputs, inputs)
     slopes = slopes * spreads / np.where(target_spread > 0, target_spread, np.inf)[:, None]
+    # A few rows on a cliff, such as the foot of a logarithm, would otherwise decide everything.
+    norms = np.linalg.norm(slopes, axis=2, keepdims=True)
+    if limit := 2 * np.median(norms[norms > 0] if norms.any() else 0.0):
+        slopes *= limit / np.maximum(norms, limit)
     slopes *= np.sqrt(part.weights / part.weights.sum())[:, None, None]
     _, strengths, directions = np.linalg.svd(slopes.reshape(-1, inputs), full_matrices=False)
     kept = min(_MOST_DIRECTIONS, int(np.count_nonzero(strengths > 1e-9 * max(1.0, strengths[0]))))

@@ -32,7 +32,7 @@ def with_interpolation(fit: Fit, sample: Sample, options: RunOptions, *, forced:
     if not forced and (cost := _cost(fit, sample, interpolation.terms)) > _MOST_COST:
         reason = f"that would raise its error on new rows by about {cost:.0%}"
         return _noted(fit, f"The network does not pass through its rows: {reason}. {_INSIST}")
-    network = replace(fit.network, terms=fit.network.terms + interpolation.terms)
+    network = replace(fit.network, terms=(*fit.network.terms, *interpolation.terms))
     fit = _noted(
         replace(fit, network=network),
         "The network passes through its training rows by a narrow spike at each, so the model "

@@ -18,7 +18,7 @@ from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.threads import map_threads
 
 _SIZES = (1, 2, 4, 7, 12, 18, 26, 36, 48)
-_ROUNDS = 10
+_ROUNDS = 8
 _SEARCH_ROWS = 16_000
 _DETAIL_ROWS = 100_000
 _MOST_PARAMETERS = 675
@@ -60,14 +60,14 @@ def fit_members(sample: Sample, options: RunOptions) -> Fit:
     finished = map_threads(partial(_finish, size=size, lines=lines), members, options.n_jobs)
     noise = np.mean([part.state.priors.noise for part in finished], axis=0)
     fits = [part.state.curves for part in finished]
-    network = trace(fits, noise, problem.frame, problem.everything().glimpse, merge=True)
+    network = trace(fits, noise, problem.frame, problem.everything(), merge=True)
 
     share = _detail_share(members, finished)
     values = [
         share * np.mean(curves, axis=0)
         for curves in zip(*(f.details for f in finished), strict=True)
     ]
-    terms = network.terms + tuple(detail.detail_terms(lines, values, problem.frame))
+    terms = (*network.terms, *detail.detail_terms(lines, values, problem.frame))
     held_out = [part.smooth_held_out + share * part.detail_held_out for part in finished]
     return problem.result(replace(network, terms=terms), held_out, error_by_terms=errors)
 

@@ -1,5 +1,6 @@
 """Projection pursuit: a few smooth terms, fitted jointly to all the rows."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -10,6 +11,7 @@ from gvpnet.fitting.result import Fit, RunOptions, Sample
 from gvpnet.fitting.smooth import passes
 from gvpnet.fitting.smooth.members import Member, grow_together, has_stalled, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.fitting.smooth.solver import State, improve, settle
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.threads import map_threads
@@ -49,16 +51,28 @@ def fit_pursuit(sample: Sample, options: RunOptions, n_terms: int | None) -> Fit
     states = map_threads(partial(_refine, size=n_terms), members, options.n_jobs)
     errors[n_terms] = pooled_error(members, n_terms)
     best = _fit_all_rows(problem, states, options)
-    rows = (
-        members[0].search_rows.glimpse
-        if len(table) > _LARGE_TABLE
-        else problem.everything().glimpse
+    held_out = [member.predict_held_out(member.by_size[n_terms]) for member in members]
+    share = _borne_out(members, held_out)
+    if (share < 1).any():
+        notes += (f"The terms overfit, so they are shrunk to {share.min():.0%} of their size.",)
+    curves = replace(
+        best.curves,
+        heights=best.curves.heights * share[:, None, None],
+        intercept=best.curves.intercept * share,
     )
-    network = trace([best.curves], best.priors.noise, problem.frame, rows, merge=False)
-    held_out = [
-        member.predict_held_out(state) for member, state in zip(members, states, strict=True)
-    ]
+    network = trace([curves], best.priors.noise, problem.frame, problem.everything(), merge=False)
+    held_out = [predictions * share[:, None] for predictions in held_out]
     return problem.result(network, held_out, notes=notes, error_by_terms=errors)
+
+
+def _borne_out(members: list[Member], held_out: list[Floats]) -> Floats:
+    """For each output, the slope of held-out targets on predictions if well below 1, or else 1."""
+    rows = Chunk.join(chunk for member in members for chunk in member.held_out)
+    predictions = np.hstack(held_out)
+    squares = predictions**2 @ rows.weights
+    slopes = ((rows.targets * predictions) @ rows.weights + 1e-12) / (squares + 1e-12)
+    # With a handful of rows, each fold is an extrapolation and says little about the fit.
+    return np.where((slopes < 0.85) & (len(rows) >= 30), np.maximum(slopes, 0.1), 1.0)
 
 
 def leading_direction(sample: Sample, seed: int) -> Floats:

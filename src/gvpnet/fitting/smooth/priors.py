@@ -17,7 +17,7 @@ from gvpnet.kernels.sines import MAX_MODES
 _FREQUENCIES = np.arange(MAX_MODES) / 2
 _SPECTRA = np.stack([np.ones(MAX_MODES), _FREQUENCIES**4, _FREQUENCIES**8])
 _FIRST_STIFFNESS = np.array([0.3, 0.5, 1e-3])
-_SHARED_CURVES = 0.5
+_SHARED_CURVES = 1.0
 _SHARED_INPUTS = 0.5
 _SHARED_LOADINGS = 2.0
 _NOISE_FLOOR = 1e-11

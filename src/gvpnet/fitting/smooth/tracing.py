@@ -13,14 +13,14 @@ from scipy.linalg import solveh_banded
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.frame import Frame, Warp
-from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.kernels.binning import add_hat_sums
 from gvpnet.network import Network, Term
 
 _GRID_POINTS = 1025
 _TAIL_POINTS = 16
 _MOST_KNOTS = 256
-_SHARE_OF_NOISE = 0.06
+_SHARE_OF_NOISE = 0.04
 
 
 @dataclass(frozen=True)
@@ -44,14 +44,16 @@ class _Ridge:
 
 
 def trace(
-    fits: Sequence[Curves], noise: Floats, frame: Frame, sample: Chunk, *, merge: bool
+    fits: Sequence[Curves], noise: Floats, frame: Frame, rows: Rows, *, merge: bool
 ) -> Network:
-    """The mean of these fits, with its terms centred on ``sample``, largest first.
+    """The mean of these fits, with its terms centred on ``rows``, largest first.
 
     With ``merge``, curves of the same single input become one term.
     """
+    sample = rows.glimpse
     terms_each = max(1, max(map(len, fits)))
-    tolerance = _SHARE_OF_NOISE * np.sqrt(noise / terms_each)
+    # Many rows pin a curve down more closely than the noise alone would suggest.
+    tolerance = min(_SHARE_OF_NOISE, 3 / np.sqrt(rows.weight)) * np.sqrt(noise / terms_each)
     intercept = np.mean([fit.intercept for fit in fits], axis=0)
     terms, spreads = [], []
     for ridge in _ridges(fits, frame, merge):

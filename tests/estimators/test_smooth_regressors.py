@@ -1,0 +1,179 @@
+"""What the pursuit and parallel regressors promise, on ordinary tables and on hard ones."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from gvpnet import InputError, ParallelGVPRegressor, ProjectionPursuitRegressor, load, save
+
+both = pytest.mark.parametrize("estimator", [ProjectionPursuitRegressor, ParallelGVPRegressor])
+DIRECTIONS = np.array([[0.8, 0.6, 0.0, 0.0], [0.0, 0.0, 0.8, -0.6]])
+
+
+def ridges(rows, noise=0.05, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-2, 2, (rows, 4))
+    first, second = DIRECTIONS @ X.T
+    return X, np.sin(2 * first) + 0.2 * second**2 + noise * rng.normal(size=rows)
+
+
+def rmse(model, X, y):
+    return np.sqrt(np.mean((model.predict(X) - y) ** 2, axis=0))
+
+
+@parametrize_with_checks([ProjectionPursuitRegressor(n_terms=2), ParallelGVPRegressor()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def test_pursuit_finds_the_true_terms_in_a_fixed_order_and_sign():
+    model = ProjectionPursuitRegressor().fit(*ridges(600))
+    found = np.array([t.direction / np.linalg.norm(t.direction) for t in model.network_.terms])
+    np.testing.assert_allclose(found, DIRECTIONS, atol=0.02)
+    assert rmse(model, *ridges(2000, noise=0, seed=1)) < 0.02
+
+
+@pytest.mark.parametrize("n_terms", [1, 3, 7])
+def test_pursuit_fits_the_number_of_terms_asked(n_terms):
+    assert len(ProjectionPursuitRegressor(n_terms).fit(*ridges(150)).network_.terms) == n_terms
+
+
+def test_parallel_passes_through_noisy_rows_and_predicts_like_its_smooth_part():
+    X, y = ridges(500, noise=0.3)
+    model = ParallelGVPRegressor().fit(X, y)
+    assert np.abs(model.predict(X) - y).max() < 1e-9 * y.std()
+    new = ridges(5000, noise=0.3, seed=1)
+    assert rmse(model, *new) < 1.01 * rmse(model.network_.smooth(), *new) < 0.33
+
+
+def test_interpolation_is_declined_on_one_noisy_input_unless_asked_for():
+    X, y = ridges(300, noise=0.3)
+    declined = ParallelGVPRegressor().fit(X[:, :1], y)
+    assert "does not pass through" in declined.model_.notes[0]
+    assert rmse(declined, X[:, :1], y) > 0.2
+    assert rmse(ParallelGVPRegressor(interpolate=True).fit(X[:, :1], y), X[:, :1], y) < 1e-12
+
+
+def test_detail_terms_learn_effects_of_single_values():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(0, 120, 3000), rng.normal(size=3000)])
+    truth = rng.normal(size=120)[X[:, 0].astype(int)] + X[:, 1]
+    y = truth + 0.2 * rng.normal(size=3000)
+    model = ParallelGVPRegressor(interpolate=False).fit(X[:2000], y[:2000])
+    assert rmse(model, X[2000:], truth[2000:]) < 0.2
+
+
+@both
+def test_threads_row_order_weights_and_frames_change_nothing(estimator, tmp_path):
+    X, y = ridges(120)
+    counts = np.random.default_rng(0).integers(1, 4, len(y))
+    new = ridges(50, seed=1)[0]
+    model = estimator(n_jobs=1).fit(X, y, sample_weight=counts)
+    expected = model.predict(new)
+    rows = np.random.default_rng(0).permutation(np.repeat(np.arange(len(y)), counts))
+    np.testing.assert_array_equal(estimator(n_jobs=3).fit(X[rows], y[rows]).predict(new), expected)
+    wild = pl.DataFrame(np.vstack([X, 1e6 * X[:5]]), schema=list("abcd"))
+    padded = estimator().fit(wild, np.append(y, [1e9] * 5), np.append(counts, [0] * 5))
+    np.testing.assert_array_equal(padded.predict(pd.DataFrame(new, columns=list("abcd"))), expected)
+    save(model, tmp_path / "model.gvp")
+    np.testing.assert_array_equal(load(tmp_path / "model.gvp").predict(new), expected)
+
+
+@both
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+def test_the_weights_scale_hardly_matters(estimator, scale):
+    model = estimator().fit(*ridges(200), sample_weight=np.full(200, scale))
+    assert rmse(model, *ridges(500, noise=0, seed=1)) < 0.05
+
+
+@both
+def test_held_out_error_is_honest_on_pure_noise(estimator):
+    rng = np.random.default_rng(0)
+    model = estimator().fit(rng.normal(size=(150, 12)), y := rng.normal(size=150))
+    assert model.model_.calibration.rmse[0] > 0.97 * y.std()
+    assert model.predict(rng.normal(size=(500, 12))).std() < 0.5
+
+
+@both
+def test_a_linear_target_is_not_capped_in_the_corners_of_the_box(estimator):
+    X = np.random.default_rng(0).uniform(-1, 1, (100, 6))
+    model = estimator().fit(X, X.sum(axis=1))
+    corners = np.array([X.min(axis=0), X.max(axis=0)])
+    np.testing.assert_allclose(model.predict(corners), corners.sum(axis=1), atol=0.01)
+
+
+@both
+def test_units_and_offsets_do_not_hurt(estimator):
+    def rescaled(X, y):
+        return X * [1e-120, 1e120, 1, 3] + [0, 0, 1e9, -40], y * 1e30
+
+    model = estimator().fit(*rescaled(*ridges(200)))
+    assert rmse(model, *rescaled(*ridges(500, noise=0, seed=1))) < 0.05e30
+
+
+@both
+def test_constant_outputs_are_predicted_exactly(estimator):
+    X, y = ridges(150)
+    new, truth = ridges(300, noise=0, seed=1)
+    assert (estimator().fit(X, np.full(150, 3.5)).predict(new) == 3.5).all()
+    mixed = estimator().fit(X, np.column_stack([np.full(150, 3.5), y])).predict(new)
+    assert (mixed[:, 0] == 3.5).all()
+    assert np.std(mixed[:, 1] - truth) < 0.06
+
+
+@both
+@pytest.mark.parametrize("shape", [(1, 3), (2, 1), (3, 2), (5, 4), (15, 30), (40, 300)])
+def test_tiny_and_wide_tables_give_modest_predictions(estimator, shape):
+    rng = np.random.default_rng(0)
+    model = estimator().fit(rng.normal(size=shape), rng.normal(size=shape[0]))
+    assert np.abs(model.predict(rng.normal(size=(100, shape[1])))).max() < 30
+
+
+@both
+@pytest.mark.parametrize("runs", [3, 200])
+def test_replicated_design_points_are_fitted_near_their_means(estimator, runs):
+    X = np.repeat(np.arange(5.0), runs)[:, None]
+    y = (X[:, 0] - 2) ** 2 + 0.1 * np.random.default_rng(0).normal(size=len(X))
+    model = estimator().fit(X, y)
+    np.testing.assert_allclose(model.predict(X[::runs]), [4, 1, 0, 1, 4], atol=0.4 / runs**0.5)
+    assert np.abs(model.gradient(np.linspace(0, 4, 200)[:, None])).max() < 8
+
+
+@both
+def test_a_curve_bridges_the_gap_between_distant_clusters(estimator):
+    rng = np.random.default_rng(0)
+    x = np.append(rng.normal(0, 1, 60), rng.normal(100, 1, 60))
+    model = estimator().fit(x[:, None], (x > 50) + 0.05 * rng.normal(size=120))
+    bridge = model.predict(np.linspace(5, 95, 100)[:, None])
+    assert -0.3 < bridge.min() < bridge.max() < 1.3
+
+
+def test_a_large_table_is_searched_on_a_sample_and_finished_on_all_rows():
+    model = ProjectionPursuitRegressor(n_terms=2).fit(*ridges(60_000, noise=0.5))
+    assert rmse(model, *ridges(2000, noise=0, seed=1)) < 0.025
+    assert model.model_.calibration.rmse[0] == pytest.approx(0.5, rel=0.04)
+
+
+def test_grid_search_over_a_pipeline_prefers_the_true_number_of_terms():
+    pipeline = make_pipeline(StandardScaler(), ProjectionPursuitRegressor())
+    grid = {"projectionpursuitregressor__n_terms": [1, 2]}
+    assert GridSearchCV(pipeline, grid, cv=2).fit(*ridges(300)).best_index_ == 1
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (ProjectionPursuitRegressor(n_terms=0), "n_terms"),
+        (ProjectionPursuitRegressor(n_terms=2.5), "n_terms"),
+        (ProjectionPursuitRegressor(n_terms=10**6), "from 1 to 48"),
+        (ParallelGVPRegressor(interpolate="yes"), "interpolate"),
+    ],
+)
+def test_bad_settings_are_named(model, message):
+    with pytest.raises(InputError, match=message):
+        model.fit(*ridges(20))

@@ -1,0 +1,140 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gvpnet.fitting.folds import DistinctRows
+from gvpnet.fitting.result import Sample
+from gvpnet.fitting.smooth import passes
+from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.smooth.quadratic import Quadratic
+from gvpnet.fitting.smooth.solver import State
+from gvpnet.fitting.smooth.tracing import trace
+from gvpnet.kernels.binning import add_hat_sums, solve_chain
+from gvpnet.kernels.sines import MARGIN
+
+seeds = st.integers(0, 10_000)
+
+
+def random_fit(seed, outputs=2):
+    rng = np.random.default_rng(seed)
+    inputs = rng.normal(size=(300, 3)) * [1, 100, 0.01] + [0, 1e8, 5]
+    inputs[:, 0] = np.exp(inputs[:, 0])
+    sample = Sample(inputs, rng.normal(size=(300, outputs)), rng.uniform(0.5, 2, 300))
+    problem = Problem.of(DistinctRows.of(sample, 0), [], warp=True)
+    rows = problem.everything()
+    features = len(rows.glimpse.features)
+    free = np.zeros((4, features), dtype=bool)
+    free[:2, :3] = True
+    directions = rng.normal(size=free.shape) * free
+    directions[[2, 3], problem.frame.axes[:2]] = 1
+    state = State.empty(rows).extended(directions, free, rows)
+    shape = state.curves.coefficients.shape
+    curves = state.curves.moved(0.0, 0.1 * rng.normal(size=shape))
+    return problem, rows, replace(state, curves=curves)
+
+
+def numeric_jacobian(curves, features):
+    """Shape (outputs, rows, parameters), over all the coefficients and then the loadings."""
+    count = curves.coefficients.size
+    columns = []
+    for step in 1e-6 * np.eye(count + curves.free.sum()):
+        up, down = (
+            curves.moved(s[count:], s[:count].reshape(curves.coefficients.shape))
+            for s in (step, -step)
+        )
+        columns.append((up.predict(features) - down.predict(features)) / 2e-6)
+    return np.stack(columns, axis=-1)
+
+
+@given(seeds)
+def test_curves_are_sine_series_that_continue_along_their_tangents(seed):
+    curves = random_fit(seed, outputs=1)[2].curves
+    positions = np.tile(np.linspace(-0.5, 1.5, 301), (len(curves), 1))
+    inside = positions.clip(MARGIN, 1 - MARGIN)[..., None]
+    frequencies = np.pi * np.arange(1, curves.heights.shape[2])
+    line, heights = curves.heights[0, :, :1], curves.heights[0, :, None, 1:]
+    slopes = line + (heights * frequencies * np.cos(frequencies * inside)).sum(axis=2)
+    values = line * (inside[..., 0] - 0.5) + (heights * np.sin(frequencies * inside)).sum(axis=2)
+    found_values, found_slopes = curves.evaluate(positions)
+    np.testing.assert_allclose(found_slopes[0], slopes, atol=1e-10)
+    expected = values + slopes * (positions - inside[..., 0])
+    np.testing.assert_allclose(found_values[0], expected, atol=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_step_solves_the_penalised_normal_equations(seed):
+    _, rows, state = random_fit(seed)
+    curves, priors, chunk = state.curves, state.priors, rows.glimpse
+    jacobian = numeric_jacobian(curves, chunk.features)
+    weighted = jacobian * (chunk.weights / priors.noise[:, None])[..., None]
+    stiffness = np.tile(np.append(priors.precisions[curves.used], 0), 2)
+    hessian = np.einsum("orp,orq->pq", weighted, jacobian)[: len(stiffness), : len(stiffness)]
+    residuals = chunk.targets - curves.predict(chunk.features)
+    pull = np.einsum("orp,or->p", weighted, residuals)[: len(stiffness)]
+    pull -= stiffness * curves.coefficients.ravel()
+    expected = np.linalg.solve(hessian + np.diag(stiffness), pull)
+
+    hessians = passes.gram_matrices(curves, rows, np.float64) / priors.noise[:, None, None]
+    quadratic = Quadratic(curves, priors, hessians, rows.covariance, 1e-14)
+    stepped = quadratic.step(curves, passes.gradient(curves, rows), damping=1e14)
+    found = (stepped.coefficients - curves.coefficients).ravel()
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_passes_match_a_numeric_jacobian(seed):
+    _, rows, state = random_fit(seed, outputs=1)
+    curves, chunk = state.curves, rows.glimpse
+    jacobian = numeric_jacobian(curves, chunk.features)[0]
+    gram = passes.gram_matrices(curves, rows, np.float64)[0]
+    np.testing.assert_allclose(gram, jacobian.T * chunk.weights @ jacobian, rtol=1e-4, atol=1e-4)
+    pulls = (chunk.targets - curves.predict(chunk.features))[0] * chunk.weights
+    gradient = passes.gradient(curves, rows)
+    found = np.append(gradient.coefficients[0], gradient.loadings[0][curves.free])
+    np.testing.assert_allclose(found, pulls @ jacobian, atol=1e-4)
+
+
+@given(seeds, st.booleans())
+def test_traced_terms_follow_the_curves_across_the_box(seed, merge):
+    problem, rows, state = random_fit(seed)
+    frame, other = problem.frame, replace(state.curves, heights=-0.5 * state.curves.heights)
+    network = trace([state.curves, other], np.full(2, 1e-4), frame, rows, merge=merge)
+    points = np.random.default_rng(seed).uniform(frame.box.lower, frame.box.upper, (200, 3))
+    features = frame.chunk(Sample(points, np.zeros((200, 2)), np.ones(200))).features
+    expected = frame.targets((state.curves.predict(features) + other.predict(features)) / 2)
+    assert len(network.terms) == (6 if merge else 8)
+    np.testing.assert_allclose(network.predict(points), expected, atol=0.01)
+
+
+@given(seeds, st.integers(2, 12), st.floats(0.01, 3), st.floats(0, 0.95))
+def test_chain_matches_a_gaussian_process(seed, knots, variance, correlation):
+    rng = np.random.default_rng(seed)
+    positions, residuals = rng.uniform(0, knots - 1, 30), rng.normal(size=30)
+    hats = np.maximum(1 - np.abs(positions[:, None] - np.arange(knots)), 0)
+    prior = variance * correlation ** np.abs(np.subtract.outer(*2 * [np.arange(knots)]))
+    covariance = hats @ prior @ hats.T + np.eye(30)
+    pulls = np.linalg.solve(covariance, residuals)
+
+    bands, moments, values = np.zeros((1, 2, knots)), np.zeros((1, 1, knots)), np.empty(knots)
+    add_hat_sums(positions[None], np.ones(30), residuals[None], bands, moments)
+    evidence = solve_chain(bands[0], moments[0, 0], variance, correlation, values)
+    np.testing.assert_allclose(values, prior @ hats.T @ pulls, atol=1e-9)
+    gain = residuals @ (residuals - pulls) - np.linalg.slogdet(covariance)[1]
+    assert evidence == pytest.approx(gain / 2, abs=1e-8)
+
+
+@given(seeds, st.integers(2, 60))
+def test_folds_hold_every_row_once_and_keep_equal_inputs_together(seed, rows):
+    rng = np.random.default_rng(seed)
+    inputs = rng.normal(size=(rows, 2))
+    inputs = np.vstack([inputs, inputs[: rows // 4]])
+    table = DistinctRows.of(
+        Sample(inputs, rng.normal(size=(len(inputs), 1)), np.ones(len(inputs))), 0
+    )
+    folds, predictions = table.record(table.folds(5, 0.2), table.take(slice(None)).targets)
+    assert set(folds) == set(range(min(5, rows)))
+    np.testing.assert_array_equal(folds[rows:], folds[: rows // 4])
+    np.testing.assert_array_equal(predictions, table.sample.targets)
