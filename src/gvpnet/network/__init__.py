@@ -1,7 +1,4 @@
 """The fitted model as immutable values: an intercept plus curves along directions."""
 
-from gvpnet.network.network import Network
-from gvpnet.network.relu import ReluWeights
-from gvpnet.network.term import Term
-
-__all__ = ["Network", "ReluWeights", "Term"]
+from gvpnet.network.network import Network as Network
+from gvpnet.network.term import Term as Term
