@@ -1,0 +1,1 @@
+"""The pictures of the docs. Each module has ``PICTURES``: names, and functions that draw them."""
