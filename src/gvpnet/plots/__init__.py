@@ -1,0 +1,1 @@
+"""Pictures, each drawn on the Matplotlib axes that it is given."""
