@@ -69,3 +69,13 @@ def test_adds_little_noise_at_new_rows():
     network, result = interpolate(X, 1 + np.clip(X[:, 0], 0, 1) + random.normal(size=2000))
     assert [term.kind for term in result.terms] == ["interpolating"] * 64
     assert np.mean((network.predict(new) - network.smooth().predict(new)) ** 2) < 1.5 * 2 / (3 * 64)
+
+
+def test_collinear_rows_sort_differently_along_each_direction():
+    rng = np.random.default_rng(0)
+    inputs = rng.normal(size=(2000, 1)) + 1e-3 * rng.normal(size=(2000, 6))
+    inputs, fresh = inputs[:1000], inputs[1000:]
+    level = Network([0.0], (), inputs.min(axis=0), inputs.max(axis=0), np.zeros(6))
+    noise = Sample(inputs, rng.normal(size=(1000, 1)), np.ones(1000))
+    spikes = replace(level, terms=interpolating_terms(level, noise).terms)
+    assert spikes.predict(fresh).var() < 2 * 2 / (3 * 64)

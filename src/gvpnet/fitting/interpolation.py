@@ -19,6 +19,8 @@ from gvpnet.network import Network, Term
 DEFAULT_COUNT = 64
 
 _TOLERANCE = 1e-11
+_WHITENING_ROWS = 2000
+_THINNEST_AXIS = 1e-3
 _MOST_REDRAWS = 512
 _REDRAWS_PER_ROW = 32
 
@@ -70,7 +72,16 @@ def _directions(inputs: Floats, count: int, random: np.random.Generator) -> Floa
     if varies.sum() <= 1:
         return varies.astype(np.float64)[None]  # A loading of 1 rounds nothing.
     draws = random.standard_normal((count, inputs.shape[1])) * varies
-    return draws / np.linalg.norm(draws, axis=1, keepdims=True) * inverse_spreads(inputs)
+    scales = inverse_spreads(inputs)
+    draws = _decorrelated(draws, (inputs[:_WHITENING_ROWS] - inputs[0]) * scales) * varies
+    return draws / np.linalg.norm(draws, axis=1, keepdims=True) * scales
+
+
+def _decorrelated(draws: Floats, rows: Floats) -> Floats:
+    """Shrink directions along the rows' main axes, or collinear rows would always sort alike."""
+    _, lengths, axes = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
+    kept = 1 / np.hypot(1.0, lengths / (_THINNEST_AXIS * lengths[0] + 1e-300))
+    return draws - (draws @ axes.T * (1 - kept)) @ axes
 
 
 def _sort_along(inputs: Floats, direction: Floats, origin: Floats) -> Ordering:
@@ -127,7 +138,7 @@ def _redrawn_terms(
             break
         row = waiting[np.argmin(tries[waiting])]
         tries[row] += 1
-        twins = np.flatnonzero(along == along[row])
+        twins = np.flatnonzero(np.abs(along - along[row]) <= 16 * np.spacing(abs(along[row])))
         direction = _separating_direction(inputs, twins, origin, random)
         ordering = _sort_along(inputs, direction, origin)
         leaders = ordering.order[ordering.starts]
