@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import Sample
-from gvpnet.fitting.smooth import passes
+from gvpnet.fitting.smooth import basis, passes
+from gvpnet.fitting.smooth.descent import Objective
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.quadratic import Quadratic
 from gvpnet.fitting.smooth.solver import State
@@ -31,20 +32,15 @@ def random_fit(seed, outputs=2):
     directions = rng.normal(size=free.shape) * free
     directions[[2, 3], problem.frame.axes[:2]] = 1
     state = State.empty(rows).extended(directions, free, rows)
-    shape = state.curves.coefficients.shape
-    curves = state.curves.moved(0.0, 0.1 * rng.normal(size=shape))
-    return problem, rows, replace(state, curves=curves)
+    heights = 0.1 * rng.normal(size=state.curves.heights.shape) * state.curves.used
+    return problem, rows, replace(state, curves=replace(state.curves, heights=heights))
 
 
 def numeric_jacobian(curves, features):
-    """Shape (outputs, rows, parameters), over all the coefficients and then the loadings."""
-    count = curves.coefficients.size
+    """Shape (outputs, rows, parameters)."""
     columns = []
-    for step in 1e-6 * np.eye(count + curves.free.sum()):
-        up, down = (
-            curves.moved(s[count:], s[:count].reshape(curves.coefficients.shape))
-            for s in (step, -step)
-        )
+    for step in 1e-6 * np.eye(len(curves.parameters)):
+        up, down = (curves.with_parameters(curves.parameters + s) for s in (step, -step))
         columns.append((up.predict(features) - down.predict(features)) / 2e-6)
     return np.stack(columns, axis=-1)
 
@@ -58,10 +54,10 @@ def test_curves_are_sine_series_that_continue_along_their_tangents(seed):
     line, heights = curves.heights[0, :, :1], curves.heights[0, :, None, 1:]
     slopes = line + (heights * frequencies * np.cos(frequencies * inside)).sum(axis=2)
     values = line * (inside[..., 0] - 0.5) + (heights * np.sin(frequencies * inside)).sum(axis=2)
-    found_values, found_slopes = curves.evaluate(positions)
-    np.testing.assert_allclose(found_slopes[0], slopes, atol=1e-10)
+    found_values, found_slopes = curves.evaluate(1 + (positions - MARGIN) / basis.CELL_WIDTH)
+    np.testing.assert_allclose(found_slopes[0] / basis.CELL_WIDTH, slopes, atol=1e-3)
     expected = values + slopes * (positions - inside[..., 0])
-    np.testing.assert_allclose(found_values[0], expected, atol=1e-10)
+    np.testing.assert_allclose(found_values[0], expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -70,31 +66,25 @@ def test_a_step_solves_the_penalised_normal_equations(seed):
     curves, priors, chunk = state.curves, state.priors, rows.glimpse
     jacobian = numeric_jacobian(curves, chunk.features)
     weighted = jacobian * (chunk.weights / priors.noise[:, None])[..., None]
-    stiffness = np.tile(np.append(priors.precisions[curves.used], 0), 2)
-    hessian = np.einsum("orp,orq->pq", weighted, jacobian)[: len(stiffness), : len(stiffness)]
-    residuals = chunk.targets - curves.predict(chunk.features)
-    pull = np.einsum("orp,or->p", weighted, residuals)[: len(stiffness)]
-    pull -= stiffness * curves.coefficients.ravel()
-    expected = np.linalg.solve(hessian + np.diag(stiffness), pull)
+    hessian = np.einsum("orp,orq->pq", weighted, jacobian) + np.diag(priors.strengths(curves))
+    pull = np.einsum("orp,or->p", weighted, chunk.targets - curves.predict(chunk.features))
+    pull -= priors.strengths(curves) * curves.parameters
+    np.testing.assert_allclose(Objective(curves, priors, rows).start.pull, pull, atol=1e-4)
 
-    hessians = passes.gram_matrices(curves, rows, np.float64) / priors.noise[:, None, None]
-    quadratic = Quadratic(curves, priors, hessians, rows.covariance, 1e-14)
-    stepped = quadratic.step(curves, passes.gradient(curves, rows), damping=1e14)
-    found = (stepped.coefficients - curves.coefficients).ravel()
-    np.testing.assert_allclose(found, expected, atol=1e-6)
+    hessians = passes.gram_matrices(curves, rows, 1.0, np.float64) / priors.noise[:, None, None]
+    step = Quadratic(curves, priors, hessians, rows.covariance, 1e-14).inverse(1e14)(pull)
+    count = 2 * curves.n_coefficients
+    expected = np.linalg.solve(hessian[:count, :count], pull[:count])
+    np.testing.assert_allclose(step[:count], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_passes_match_a_numeric_jacobian(seed):
+def test_the_gram_matrix_matches_a_numeric_jacobian(seed):
     _, rows, state = random_fit(seed, outputs=1)
     curves, chunk = state.curves, rows.glimpse
     jacobian = numeric_jacobian(curves, chunk.features)[0]
-    gram = passes.gram_matrices(curves, rows, np.float64)[0]
-    np.testing.assert_allclose(gram, jacobian.T * chunk.weights @ jacobian, rtol=1e-4, atol=1e-4)
-    pulls = (chunk.targets - curves.predict(chunk.features))[0] * chunk.weights
-    gradient = passes.gradient(curves, rows)
-    found = np.append(gradient.coefficients[0], gradient.loadings[0][curves.free])
-    np.testing.assert_allclose(found, pulls @ jacobian, atol=1e-4)
+    gram = passes.gram_matrices(curves, rows, 1.0, np.float64)[0]
+    np.testing.assert_allclose(gram, jacobian.T * chunk.weights @ jacobian, rtol=1e-4, atol=1e-3)
 
 
 @given(seeds, st.booleans())

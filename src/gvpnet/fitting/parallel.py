@@ -13,12 +13,13 @@ from gvpnet.fitting.result import Fit, RunOptions, Sample
 from gvpnet.fitting.smooth.members import Member, grow_together, has_stalled, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
-from gvpnet.fitting.smooth.solver import State, improve
+from gvpnet.fitting.smooth.solver import State, improve, settle
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.threads import map_threads
 
 _SIZES = (1, 2, 4, 7, 12, 18, 26, 36, 48)
-_ROUNDS = 8
+_ROUNDS = 4
+_LAST_ROUNDS = 4
 _SEARCH_ROWS = 16_000
 _DETAIL_ROWS = 100_000
 _MOST_PARAMETERS = 675
@@ -74,7 +75,7 @@ def fit_members(sample: Sample, options: RunOptions) -> Fit:
 
 def _enough(members: list[Member], errors: dict[int, float]) -> bool:
     curves = members[0].by_size[max(errors)].curves
-    if curves.coefficients.shape[1] + curves.free.sum() > _MOST_PARAMETERS:
+    if curves.n_coefficients + curves.free.sum() > _MOST_PARAMETERS:
         return True
     return max(errors) >= 7 and has_stalled(errors, patience=_PATIENCE, gain=_WORTHWHILE_GAIN)
 
@@ -94,6 +95,7 @@ def _finish(member: Member, size: int, lines: list[detail.Line]) -> _Finished:
     state = member.by_size[size]
     if member.search_rows is not member.rows:
         state = improve(state, member.rows, 4)
+    state = settle(member.refit(state, _LAST_ROUNDS), member.rows)
     rows = Chunk.join(member.rows.head(_DETAIL_ROWS))
     fitted = np.hstack([state.curves.predict(c.features) for c in member.rows.head(_DETAIL_ROWS)])
     details = detail.fit_lines(lines, rows, rows.targets - fitted, state.priors.noise)

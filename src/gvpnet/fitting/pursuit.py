@@ -104,8 +104,8 @@ def _refine(member: Member, size: int) -> State:
     best = min(forward, state, key=lambda state: state.score)
     if member.search_rows is not member.rows:
         best = improve(best, member.rows, 2)
-    member.by_size[size] = best
-    return best
+    member.by_size[size] = settle(best, member.search_rows)
+    return member.by_size[size]
 
 
 def _without_weakest(state: State, member: Member) -> State:
@@ -127,4 +127,4 @@ def _fit_all_rows(problem: Problem, states: list[State], options: RunOptions) ->
     if len(states) == 1:
         return settle(states[0], rows)
     fits = map_threads(lambda state: improve(state, rows, _ROUNDS), states, options.n_jobs)
-    return min(fits, key=lambda state: state.score)
+    return settle(min(fits, key=lambda state: state.score), rows)

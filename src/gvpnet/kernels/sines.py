@@ -1,4 +1,4 @@
-"""Curves as short sine series, and the rows of their Jacobian.
+"""The Jacobian of curves that are short sine series.
 
 Mode 0 of a curve is the line ``u - 1/2`` and mode m is ``sin(pi m u)``. The data lie in
 ``[MARGIN, 1 - MARGIN]``: the margins free the curve from the sines' end conditions, and outside
@@ -14,7 +14,7 @@ from gvpnet._types import Floats, Ints
 from gvpnet.kernels.compiler import summing_kernel
 
 MARGIN = 0.15
-MAX_MODES = 64
+MAX_MODES = 40
 
 _BLOCK = 256
 _COSINE_SERIES = tuple((-1) ** k / math.factorial(2 * k) for k in range(8, -1, -1))
@@ -35,43 +35,6 @@ def _first_mode(positions: Floats, sine: Floats, cosine: Floats, excess: Floats)
         sine[i] = even
         cosine[i] = -odd * angle
         excess[i] = positions[i] - clamped
-
-
-@summing_kernel
-def evaluate_curves(
-    positions: Floats, starts: Ints, coefficients: Floats, values: Floats, slopes: Floats
-) -> None:
-    """Fill each curve's values and slopes, of shape (terms, rows) like ``positions``.
-
-    Term k owns ``coefficients[starts[k]:starts[k + 1]]``.
-    """
-    scratch = np.empty((5, _BLOCK))
-    sine1, cosine1, excess = scratch[0], scratch[1], scratch[2]
-    sine, cosine = scratch[3], scratch[4]
-    for term in range(positions.shape[0]):
-        first = starts[term]
-        for start in range(0, positions.shape[1], _BLOCK):
-            block = positions[term, start : start + _BLOCK]
-            value = values[term, start : start + _BLOCK]
-            slope = slopes[term, start : start + _BLOCK]
-            _first_mode(block, sine1, cosine1, excess)
-            line = coefficients[first]
-            for i in range(len(block)):
-                value[i] = line * (block[i] - excess[i] - 0.5)
-                slope[i] = line
-                sine[i] = sine1[i]
-                cosine[i] = cosine1[i]
-            for mode in range(1, starts[term + 1] - first):
-                height = coefficients[first + mode]
-                steepness = height * math.pi * mode
-                for i in range(len(block)):
-                    s, c = sine[i], cosine[i]
-                    value[i] += height * s
-                    slope[i] += steepness * c
-                    sine[i] = s * cosine1[i] + c * sine1[i]
-                    cosine[i] = c * cosine1[i] - s * sine1[i]
-            for i in range(len(block)):
-                value[i] += excess[i] * slope[i]
 
 
 @summing_kernel
@@ -110,21 +73,3 @@ def fill_loadings(
         slope, feature, out = slopes[terms[p]], features[inputs[p]], loadings[p]
         for i in range(len(out)):
             out[i] = slope[i] * feature[i]
-
-
-@summing_kernel
-def add_mode_sums(positions: Floats, starts: Ints, pulls: Floats, sums: Floats) -> None:
-    """Add each mode's inner product with ``pulls`` to ``sums``, without storing the modes."""
-    modes = np.empty(MAX_MODES * _BLOCK)
-    own_starts = np.zeros(2, dtype=np.int64)
-    for term in range(positions.shape[0]):
-        size = own_starts[1] = starts[term + 1] - starts[term]
-        for start in range(0, positions.shape[1], _BLOCK):
-            block = positions[term, start : start + _BLOCK]
-            products = modes[: size * len(block)].reshape(size, len(block))
-            fill_modes(block.reshape(1, len(block)), own_starts, pulls[start:], products)
-            for mode in range(size):
-                total = 0.0
-                for i in range(len(block)):
-                    total += products[mode, i]
-                sums[starts[term] + mode] += total

@@ -1,14 +1,16 @@
 """The solver's model: sine-series curves along directions in standardised features."""
 
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
-from gvpnet.kernels.sines import MARGIN, MAX_MODES, evaluate_curves, fill_modes
+from gvpnet.fitting.smooth import basis
+from gvpnet.kernels.cubics import add_curves, to_places
+from gvpnet.kernels.sines import MAX_MODES
 
-_GRID = np.linspace(MARGIN, 1 - MARGIN, 2 * MAX_MODES)
+_DRIFT_CELLS = 7
 
 
 @dataclass(frozen=True)
@@ -48,48 +50,65 @@ class Curves:
         """Shape (terms, MAX_MODES): the modes in use."""
         return np.arange(MAX_MODES) < self.sizes[:, None]
 
-    @cached_property
+    @property
     def starts(self) -> Ints:
         return np.concatenate([[0], np.cumsum(self.sizes)])
 
-    @cached_property
-    def coefficients(self) -> Floats:
-        """Shape (outputs, modes in use + 1), with the intercept last."""
-        return np.ascontiguousarray(np.column_stack([self.heights[:, self.used], self.intercept]))
+    @property
+    def n_coefficients(self) -> int:
+        """For each output: the modes in use, and the intercept."""
+        return int(self.sizes.sum()) + 1
+
+    @property
+    def parameters(self) -> Floats:
+        """Each output's heights and intercept in turn, and then the free loadings."""
+        return self.flattened(self.heights, self.intercept, self.directions)
+
+    def flattened(self, heights: Floats, intercept: Floats, loadings: Floats) -> Floats:
+        """Lay out arrays of these fields' shapes in the order of ``parameters``."""
+        used = self.used[:, : heights.shape[2]]
+        coefficients = np.concatenate([heights[:, used], intercept[:, None]], axis=1)
+        return np.concatenate([coefficients.ravel(), loadings[self.free]])
+
+    def with_parameters(self, parameters: Floats) -> "Curves":
+        count = len(self.intercept) * self.n_coefficients
+        coefficients = parameters[:count].reshape(len(self.intercept), -1)
+        directions, heights = self.directions.copy(), np.zeros(self.heights.shape)
+        directions[self.free] = parameters[count:]
+        heights[:, self.used] = coefficients[:, :-1]
+        return replace(self, directions=directions, heights=heights, intercept=coefficients[:, -1])
 
     @cached_property
     def stretch(self) -> Floats:
-        """Shape (terms, 1): the change in position per unit of projection."""
-        return (1 - 2 * MARGIN) / (self.spans[:, 1:] - self.spans[:, :1])
+        """Shape (terms,): the change in place per unit of projection."""
+        return basis.INNER_CELLS / (self.spans[:, 1] - self.spans[:, 0])
 
-    def positions(self, projections: Floats) -> Floats:
-        """Map projections, of shape (terms, rows), to the sines' unit interval."""
-        positions = projections * self.stretch
-        positions += MARGIN - self.spans[:, :1] * self.stretch
-        return positions
+    @cached_property
+    def _cubics(self) -> Floats:
+        return basis.to_cubics(self.heights[:, :, : self.sizes.max(initial=1)])
 
-    def evaluate(self, positions: Floats) -> tuple[Floats, Floats]:
-        """Values, and slopes per unit of position, each of shape (outputs, terms, rows)."""
-        values, slopes = np.empty((2, len(self.intercept), *positions.shape))
-        for output, coefficients in enumerate(self.coefficients):
-            evaluate_curves(positions, self.starts, coefficients, values[output], slopes[output])
-        return values, slopes
+    def places(self, projections: Floats) -> Floats:
+        """Overwrite projections, of shape (terms, rows), with their places among the cells."""
+        to_places(projections, self.stretch, 1 - self.spans[:, 0] * self.stretch)
+        return projections
+
+    def evaluate(self, places: Floats, *, summed: bool = False) -> tuple[Floats, Floats]:
+        """Values, and slopes per cell, each of shape (outputs, terms, rows).
+
+        With ``summed``, the values are the predictions, of shape (outputs, rows).
+        """
+        slopes = np.empty((len(self.intercept), *places.shape))
+        values = np.zeros((len(slopes), 1, places.shape[1]) if summed else slopes.shape)
+        add_curves(places, self._cubics, values, slopes)
+        return (values[:, 0] + self.intercept[:, None] if summed else values), slopes
 
     def values(self, features: Floats) -> Floats:
         """Shape (outputs, terms, rows)."""
-        return self.evaluate(self.positions(self.directions @ features))[0]
+        return self.evaluate(self.places(self.directions @ features))[0]
 
     def predict(self, features: Floats) -> Floats:
         """Shape (outputs, rows)."""
-        return self.values(features).sum(axis=1) + self.intercept[:, None]
-
-    def moved(self, loadings: Floats | float, coefficients: Floats) -> "Curves":
-        """Add a step to the free loadings and to ``coefficients``."""
-        directions, heights = self.directions.copy(), self.heights.copy()
-        directions[self.free] += loadings
-        heights[:, self.used] += coefficients[:, :-1]
-        intercept = self.intercept + coefficients[:, -1]
-        return replace(self, directions=directions, heights=heights, intercept=intercept)
+        return self.evaluate(self.places(self.directions @ features), summed=True)[0]
 
     def select(self, terms: Ints | Bools) -> "Curves":
         return Curves(
@@ -123,13 +142,13 @@ class Curves:
         norms = np.sqrt(np.mean(projections**2, axis=1, keepdims=True))
         norms[norms < 1e-6] = 1.0
         spans = projection_spans(projections)
-        drifted = np.abs(self.positions(spans) - _GRID[[0, -1]]).max(axis=1) > 0.04
+        drifted = np.abs(spans - self.spans).max(axis=1) * self.stretch > _DRIFT_CELLS
         heights, intercept = self.heights.copy(), self.intercept.copy()
         if drifted.any():
-            grid = np.linspace(spans[:, 0], spans[:, 1], len(_GRID), axis=1)
-            values = self.evaluate(self.positions(np.ascontiguousarray(grid)))[0]
+            grid = np.linspace(spans[:, 0], spans[:, 1], len(basis.GRID), axis=1)
+            values = self.evaluate(self.places(np.ascontiguousarray(grid)))[0]
             for term in np.flatnonzero(drifted):
-                refitted = values[:, term] @ _grid_fitter(int(self.sizes[term]))
+                refitted = values[:, term] @ basis.grid_fitter(int(self.sizes[term]))
                 heights[:, term, : self.sizes[term]] = refitted[:, :-1]
                 intercept += refitted[:, -1]
         spans = np.where(drifted[:, None], spans, self.spans) / norms
@@ -139,16 +158,9 @@ class Curves:
 def projection_spans(projections: Floats) -> Floats:
     """Each row's range, less a few extremes that would waste the curve's resolution."""
     trim = projections.shape[1] // 700
-    ends = [trim, projections.shape[1] - 1 - trim]
-    spans = np.sort(projections, axis=1)[:, ends]
+    if trim:
+        spans = np.sort(projections, axis=1)[:, [trim, -1 - trim]]
+    else:
+        spans = np.column_stack([projections.min(axis=1), projections.max(axis=1)])
     spans[spans[:, 1] - spans[:, 0] < 1e-6] += [-1.0, 1.0]
     return spans
-
-
-@cache
-def _grid_fitter(size: int) -> Floats:
-    """The map from a curve's values on the grid to its smoothest heights and its level."""
-    modes = np.ones((size + 1, len(_GRID)))
-    fill_modes(_GRID[None], np.array([0, size]), np.ones(len(_GRID)), modes)
-    roughness = 1e-7 * np.append(1.0 + np.arange(size) ** 4.0, 0.0)
-    return np.linalg.solve(modes @ modes.T + np.diag(roughness), modes).T

@@ -31,9 +31,9 @@ def refocus(state: State, rows: Rows, mixed: int, most: int) -> State:
     """Exchange idle loadings for promising ones, leaving each term at most ``most``."""
     curves, sample = state.curves, rows.glimpse
     precision = 1 / state.priors.noise
-    pulls = np.tensordot(precision, passes.gradient(curves, rows).loadings, 1)
-    slopes = curves.evaluate(curves.positions(curves.directions @ sample.features))[1]
-    steepness = np.average(slopes**2, axis=2, weights=sample.weights) * curves.stretch.T**2
+    pulls = passes.gradient(curves, rows, state.priors.noise).loadings
+    slopes = curves.evaluate(curves.places(curves.directions @ sample.features))[1]
+    steepness = np.average(slopes**2, axis=2, weights=sample.weights) * curves.stretch**2
     curvatures = np.outer(rows.weight * (precision @ steepness), rows.covariance.diagonal()) + 1e-9
     # Both are the change in the objective: from zeroing a loading, or from freeing one.
     worth = np.where(curves.free, curves.directions**2 * curvatures, pulls**2 / curvatures)

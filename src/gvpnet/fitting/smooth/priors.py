@@ -59,9 +59,10 @@ class Priors:
         """Shape (terms, MAX_MODES)."""
         return self.stiffness @ _SPECTRA
 
-    def penalty(self, curves: Curves) -> float:
-        loadings = (curves.directions**2 / self.spreads)[curves.free].sum()
-        return float((curves.heights**2 * self.precisions).sum() + loadings)
+    def strengths(self, curves: Curves) -> Floats:
+        """The prior precision of each of ``curves.parameters``."""
+        heights = np.broadcast_to(self.precisions, curves.heights.shape)
+        return curves.flattened(heights, np.zeros(len(self.noise)), 1 / self.spreads)
 
     def select(self, terms: Ints | Bools) -> "Priors":
         return replace(self, stiffness=self.stiffness[terms], spreads=self.spreads[terms])

@@ -4,13 +4,17 @@ Given the directions, each output's coefficients are a linear problem of their o
 eliminated first, which leaves a Schur complement in the loadings. Only that part is damped.
 """
 
+from collections.abc import Callable
+
 import numpy as np
-from scipy.linalg import lapack
 
 from gvpnet._types import Floats
 from gvpnet.fitting.smooth.curves import Curves
-from gvpnet.fitting.smooth.passes import Gradient
 from gvpnet.fitting.smooth.priors import Determined, Priors
+from gvpnet.kernels import lapack
+
+Inverse = Callable[[Floats], Floats]
+"""Turns a pull on the parameters into the step to a model's minimum."""
 
 
 class Quadratic:
@@ -18,85 +22,82 @@ class Quadratic:
         self, curves: Curves, priors: Priors, hessians: Floats, covariance: Floats, jitter: float
     ) -> None:
         """Factor the model. ``jitter`` is the relative rounding error in ``hessians``."""
-        self._curves, self._noise, self._jitter = curves, priors.noise[:, None], jitter
+        self._curves, self._jitter = curves, jitter
         self._stiffness = np.append(priors.precisions[curves.used], 0.0)
         self._shrinkage = 1 / priors.spreads[curves.free]
         size = len(self._stiffness)
-        self._roots = np.empty((len(hessians), size, size)).mT
-        for root, hessian in zip(self._roots, hessians, strict=True):
-            root[:] = _inverse_root(hessian[:size, :size], self._stiffness, jitter)
-        self._couplings = self._roots @ hessians[:, :size, size:]
-        stacked = self._couplings.reshape(len(hessians) * size, -1)
+        self._roots = [_inverse_root(h[:size, :size], self._stiffness, jitter) for h in hessians]
+        couplings = hessians[:, :size, size:].copy()
+        for root, coupling in zip(self._roots, couplings, strict=True):
+            lapack.multiply_in_place(root, coupling)
+        self._couplings = couplings.reshape(len(hessians) * size, -1)
         loadings = hessians[:, size:, size:].sum(axis=0)
-        self._schur = loadings - stacked.T @ stacked
+        self._schur = loadings - self._couplings.T @ self._couplings
         self._floor = self._shrinkage + jitter * loadings.diagonal()
 
         terms, inputs = np.nonzero(curves.free)
-        same_term = terms[:, None] == terms
+        self._same_term = first, second = np.nonzero(terms[:, None] == terms)
         counts = np.bincount(terms)[terms]
         strengths = np.bincount(terms, loadings.diagonal())[terms] / counts
         # A curve can undo any change in its direction's length, so such steps are forbidden.
         radial = (curves.directions @ covariance)[curves.free]
         radial *= np.sqrt(30 * (strengths * counts + np.bincount(terms, self._shrinkage)[terms]))
-        self._schur += np.outer(radial, radial) * same_term
+        self._schur[first, second] += radial[first] * radial[second]
         # Damping limits the change in each projection, whatever the inputs' correlations.
         resistance = np.sqrt(strengths * strengths.sum() / max(len(terms), 1)) + 10.0
-        self._metric = covariance[np.ix_(inputs, inputs)] * same_term * resistance
+        self._metric = covariance[inputs[first], inputs[second]] * resistance[first]
 
-    def step(self, curves: Curves, gradient: Gradient, damping: float) -> Curves:
-        """The minimum of the model, with the loadings' change damped."""
-        whitened = self._whitened_pull(curves, gradient)
-        pull = (gradient.loadings[:, curves.free] / self._noise).sum(axis=0)
-        pull -= self._shrinkage * curves.directions[curves.free]
-        pull -= np.einsum("oc,ocl->l", whitened, self._couplings)
-        loadings = _solve(self._schur + damping * self._metric, self._floor, pull, self._jitter)
-        return curves.moved(loadings, self._unwhiten(whitened - self._couplings @ loadings))
+    def inverse(self, damping: float) -> Inverse:
+        """The inverse of the Hessian, with the loadings' change damped."""
+        damped = self._schur.copy()
+        damped[self._same_term] += damping * self._metric
+        root = _inverse_root(damped, self._floor, self._jitter)
 
-    def refit_heights(self, curves: Curves, gradient: Gradient) -> Curves:
-        """The minimum of the model, with the directions held still."""
-        return curves.moved(0.0, self._unwhiten(self._whitened_pull(curves, gradient)))
+        def apply(pull: Floats) -> Floats:
+            whitened = self._whiten(pull)
+            loadings = root @ (pull[len(whitened) :] - whitened @ self._couplings) @ root
+            return self._step(whitened - self._couplings @ loadings, loadings)
+
+        return apply
+
+    def inverse_of_heights(self, pull: Floats) -> Floats:
+        """The same, with the directions held still."""
+        return self._step(self._whiten(pull), np.zeros(len(self._shrinkage)))
 
     def determined(self) -> Determined:
         """One minus each parameter's posterior variance over its prior variance."""
         curves = self._curves
-        root = _inverse_root(self._schur, self._floor, self._jitter)
-        through_loadings = self._roots.mT @ (self._couplings @ root.T)
-        variances = np.vecdot(self._roots, self._roots, axis=1)
-        variances += np.vecdot(through_loadings, through_loadings)
+        loadings_root = _inverse_root(self._schur, self._floor, self._jitter)
         modes, loadings = np.zeros(curves.heights.shape), np.zeros(curves.directions.shape)
-        modes[:, curves.used] = (1 - variances * self._stiffness)[:, :-1]
-        loadings[curves.free] = 1 - np.vecdot(root, root, axis=0) * self._shrinkage
+        through_loadings = np.split(self._couplings @ loadings_root.T, len(modes))
+        for shares, root, through in zip(modes, self._roots, through_loadings, strict=True):
+            lapack.multiply_in_place(root, through, transposed=True)
+            variances = np.einsum("ij,ij->j", root, root) + np.vecdot(through, through)
+            shares[curves.used] = (1 - variances * self._stiffness)[:-1]
+        variances = np.einsum("ij,ij->j", loadings_root, loadings_root)
+        loadings[curves.free] = 1 - variances * self._shrinkage
         return Determined(modes.clip(0, 1), loadings.clip(0, 1))
 
-    def _whitened_pull(self, curves: Curves, gradient: Gradient) -> Floats:
-        pull = gradient.coefficients / self._noise - self._stiffness * curves.coefficients
-        return (self._roots @ pull[:, :, None])[:, :, 0]
+    def _whiten(self, pull: Floats) -> Floats:
+        pulls = pull[: len(self._couplings)].reshape(len(self._roots), -1)
+        return np.concatenate([root @ part for root, part in zip(self._roots, pulls, strict=True)])
 
-    def _unwhiten(self, whitened: Floats) -> Floats:
-        return (whitened[:, None] @ self._roots)[:, 0]
-
-
-def _cholesky(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
-    """Factor ``matrix + diag(diagonal)``, with as much jitter as rounding makes necessary."""
-    scale = np.abs(matrix.diagonal()) + diagonal
-    while jitter < 1e3:
-        shifted = matrix.copy()
-        shifted.flat[:: len(matrix) + 1] += diagonal + jitter * scale
-        factor, failed = lapack.dpotrf(shifted.T, lower=True, overwrite_a=True)
-        if not failed:
-            return factor
-        jitter *= 30
-    raise np.linalg.LinAlgError("the curvature of the fit is not finite")
+    def _step(self, whitened: Floats, loadings: Floats) -> Floats:
+        parts = zip(whitened.reshape(len(self._roots), -1), self._roots, strict=True)
+        return np.concatenate([*(part @ root for part, root in parts), loadings])
 
 
 def _inverse_root(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
-    """The triangular R for which R'R inverts ``matrix + diag(diagonal)``."""
-    if not len(matrix):
-        return matrix
-    return lapack.dtrtri(_cholesky(matrix, diagonal, jitter), lower=True, overwrite_c=True)[0]
+    """The triangular R for which R'R inverts ``matrix + diag(diagonal)``.
 
-
-def _solve(matrix: Floats, diagonal: Floats, pull: Floats, jitter: float) -> Floats:
-    if not len(matrix):
-        return pull
-    return lapack.dpotrs(_cholesky(matrix, diagonal, jitter), pull, lower=True)[0]
+    It adds as much jitter as rounding makes necessary.
+    """
+    scale = np.abs(matrix.diagonal()) + diagonal
+    while jitter < 1e3:
+        root = matrix.copy()
+        root.flat[:: len(matrix) + 1] += diagonal + jitter * scale
+        if lapack.factor_in_place(root):
+            lapack.invert_in_place(root)
+            return root
+        jitter *= 30
+    raise np.linalg.LinAlgError("the curvature of the fit is not finite")

@@ -1,7 +1,4 @@
-"""Levenberg-Marquardt on all directions and curves at once, between evidence updates.
-
-The objective is the sum over outputs of squared error / noise, plus the priors' penalty.
-"""
+"""Fits all directions and curves at once, by steps downhill between evidence updates."""
 
 from dataclasses import dataclass, replace
 
@@ -10,18 +7,22 @@ import numpy as np
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth import passes
 from gvpnet.fitting.smooth.curves import Curves
+from gvpnet.fitting.smooth.descent import Objective, descend, follow
 from gvpnet.fitting.smooth.priors import Determined, Priors
 from gvpnet.fitting.smooth.quadratic import Quadratic
 from gvpnet.fitting.smooth.rows import Rows
+from gvpnet.kernels.sines import MAX_MODES
 
 FIRST_MODES = 10
 _FEWEST_MODES = 5
-_MOST_MODES = 40
 _BUSY_TAIL = 0.6
 _IDLE_TAIL = 0.06
 _CALM = 2e-3
 _FIRST_DAMPING = 0.01
 _CURVATURE_ROWS = 30_000
+_ROWS_PER_PARAMETER = 4
+_FEWEST_CURVATURE_ROWS = 800
+_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class State:
     damping: float = _FIRST_DAMPING
     score: float = np.inf
     """An estimate of the log error on new rows, for comparing fits to the same rows."""
+    wanted_sizes: Ints | None = None
+    """The number of modes that each curve will get in the next round."""
 
     @classmethod
     def empty(cls, rows: Rows) -> "State":
@@ -55,64 +58,42 @@ def improve(state: State, rows: Rows, rounds: int) -> State:
         calm = calm + 1 if abs(previous - state.score) < _CALM else 0
         if calm == 2:
             break
-    return settle(state, rows)
+    return state
 
 
 def settle(state: State, rows: Rows) -> State:
     """Fit the curves exactly, along the directions as they stand."""
     held = replace(state.curves, free=np.zeros_like(state.curves.free))
-    quadratic = _quadratic(held, state.priors, rows)
-    gradient = passes.gradient(held, rows)
-    settled = quadratic.refit_heights(held, gradient)
-    before = _objective(held, state.priors, gradient.errors)
-    if _objective(settled, state.priors, passes.squared_errors(settled, rows)) > before:
-        return state
+    quadratic = _quadratic(held, state.priors, rows, _CURVATURE_ROWS)
+    objective = Objective(held, state.priors, rows)
+    settled = follow(objective, quadratic.inverse_of_heights, [objective.start], _STEPS).curves
     return replace(state, curves=replace(settled, free=state.curves.free))
 
 
 def _round(state: State, rows: Rows) -> State:
-    curves, priors = state.curves.placed(rows.glimpse.features), state.priors
-    quadratic = _quadratic(curves, priors, rows)
-    curves, errors, damping = _descend(curves, priors, quadratic, rows, state.damping)
+    priors = state.priors
+    curves = state.curves.placed(rows.glimpse.features)
+    if state.wanted_sizes is not None:
+        curves = curves.resized(state.wanted_sizes)
+    needed = _ROWS_PER_PARAMETER * (curves.n_coefficients + int(curves.free.sum()))
+    quadratic = _quadratic(curves, priors, rows, max(needed, _FEWEST_CURVATURE_ROWS))
+    point, damping = descend(Objective(curves, priors, rows), quadratic, state.damping, _STEPS)
     determined = quadratic.determined()
-    priors = priors.updated(curves, determined, errors, rows.weight)
+    priors = priors.updated(point.curves, determined, point.errors, rows.weight)
     spent = np.minimum(determined.per_output / rows.weight, 0.95)
     score = float(np.mean(np.log(priors.noise / (1 - spent))))
-    return State(curves.resized(_wanted_sizes(curves, determined)), priors, damping, score)
+    return State(point.curves, priors, damping, score, _wanted_sizes(curves, determined))
 
 
-def _quadratic(curves: Curves, priors: Priors, rows: Rows) -> Quadratic:
-    sample = rows.head(_CURVATURE_ROWS)
+def _quadratic(curves: Curves, priors: Priors, rows: Rows, count: int) -> Quadratic:
+    """The model of the loss, with its curvature from about ``count`` of the rows."""
+    sample = rows.head(min(6 * count, _CURVATURE_ROWS))
     # Single precision halves the cost, and is safe while the priors outweigh its rounding.
-    coarse = len(sample) > 500 and priors.noise.min() > 1e-6 * rows.weight
-    grams = passes.gram_matrices(curves, sample, np.float32 if coarse else np.float64)
+    coarse = priors.noise.min() > 1e-6 * max(rows.weight, 500)
+    dtype = np.float32 if coarse else np.float64
+    grams = passes.gram_matrices(curves, sample, count / len(sample), dtype)
     grams *= rows.weight / sample.weight / priors.noise[:, None, None]
     return Quadratic(curves, priors, grams, rows.covariance, 3e-7 if coarse else 1e-14)
-
-
-def _objective(curves: Curves, priors: Priors, errors: Floats) -> float:
-    return float((errors / priors.noise).sum()) + priors.penalty(curves)
-
-
-def _descend(
-    curves: Curves, priors: Priors, quadratic: Quadratic, rows: Rows, damping: float
-) -> tuple[Curves, Floats, float]:
-    """Raise the damping until a step helps. Return the curves, their errors and the damping."""
-    gradient = passes.gradient(curves, rows)
-    before = _objective(curves, priors, gradient.errors)
-    for attempt in range(6):
-        trial = quadratic.step(curves, gradient, damping)
-        at_trial = passes.gradient(trial, rows)
-        errors = at_trial.errors
-        # The valleys are curved: refitting the heights saves many a step that overshoots them.
-        refitted = quadratic.refit_heights(trial, at_trial)
-        refitted_errors = passes.squared_errors(refitted, rows)
-        if _objective(refitted, priors, refitted_errors) < _objective(trial, priors, errors):
-            trial, errors = refitted, refitted_errors
-        if _objective(trial, priors, errors) < before:
-            return trial, errors, max(damping / (4 if attempt == 0 else 1), 1e-12)
-        damping *= 5
-    return curves, gradient.errors, min(damping, 1.0)
 
 
 def _wanted_sizes(curves: Curves, determined: Determined) -> Ints:
@@ -121,4 +102,4 @@ def _wanted_sizes(curves: Curves, determined: Determined) -> Ints:
     terms = np.arange(len(curves))
     tail = modes[terms, curves.sizes - 1] + modes[terms, curves.sizes - 2]
     change = np.select([tail > _BUSY_TAIL, tail < _IDLE_TAIL], [2 + curves.sizes // 8, -1], 0)
-    return np.clip(curves.sizes + change, _FEWEST_MODES, _MOST_MODES)
+    return np.clip(curves.sizes + change, _FEWEST_MODES, MAX_MODES)

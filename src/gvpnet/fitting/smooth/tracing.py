@@ -39,7 +39,7 @@ class _Ridge:
         total = np.zeros((len(self.parts[0].intercept), len(grid)))
         for part in self.parts:
             ratio = part.directions[0] @ first / (first @ first)
-            total += part.evaluate(part.positions(ratio * grid[None]))[0][:, 0]
+            total += part.evaluate(part.places(ratio * grid[None]))[0][:, 0]
         return total
 
 

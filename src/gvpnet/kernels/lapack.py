@@ -1,0 +1,65 @@
+"""Triangular routines from SciPy's LAPACK and BLAS, called so that other threads can run.
+
+SciPy's Python wrappers hold the GIL, and NumPy has no routine for triangular matrices. Every
+matrix here is C-ordered float64, and a triangular one is lower, with zeros above.
+"""
+
+import ctypes
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numba.extending import get_cython_function_address
+
+from gvpnet._types import Floats
+
+
+@cache
+def _routine(library: str, name: str, arguments: int) -> Any:
+    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
+    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
+
+
+def _int(value: int) -> Any:
+    return ctypes.byref(ctypes.c_int(value))
+
+
+def _address(matrix: Floats) -> int:
+    if matrix.dtype != np.float64 or not matrix.flags.c_contiguous:
+        raise ValueError("LAPACK needs a C-ordered float64 matrix.")
+    return matrix.ctypes.data
+
+
+def factor_in_place(matrix: Floats) -> bool:
+    """Overwrite a symmetric matrix with its Cholesky factor. False if it is not positive."""
+    size, failed = len(matrix), ctypes.c_int()
+    # Fortran sees the transpose, so its upper triangle is our lower one.
+    _routine("lapack", "dpotrf", 5)(
+        b"U", _int(size), _address(matrix), _int(max(size, 1)), ctypes.byref(failed)
+    )
+    matrix *= _lower_triangle(1 << size.bit_length())[:size, :size]
+    return not failed.value
+
+
+def invert_in_place(factor: Floats) -> None:
+    """Overwrite a triangular matrix with its inverse."""
+    size = len(factor)
+    _routine("lapack", "dtrtri", 6)(
+        b"U", b"N", _int(size), _address(factor), _int(max(size, 1)), _int(0)
+    )
+
+
+def multiply_in_place(factor: Floats, matrix: Floats, *, transposed: bool = False) -> None:
+    """Overwrite ``matrix`` with ``factor @ matrix``, or with ``factor.T @ matrix``."""
+    rows, columns = matrix.shape
+    if matrix.size:
+        shape = (b"R", b"U", b"T" if transposed else b"N", b"N", _int(columns), _int(rows))
+        one = ctypes.byref(ctypes.c_double(1.0))
+        _routine("blas", "dtrmm", 11)(
+            *shape, one, _address(factor), _int(rows), _address(matrix), _int(columns)
+        )
+
+
+@cache
+def _lower_triangle(size: int) -> Any:
+    return np.tri(size, dtype=bool)
