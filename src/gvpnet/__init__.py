@@ -1,6 +1,7 @@
 """Readable two-layer ReLU networks for tables, made of curves along directions."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 __all__ = [
@@ -32,6 +33,9 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from gvpnet import geometry as geometry
+    from gvpnet import plots as plots
+    from gvpnet import theory as theory
     from gvpnet.errors import FitWarning, InputError
     from gvpnet.estimators.gvp import GVPRegressor
     from gvpnet.estimators.parallel import ParallelGVPRegressor
@@ -47,6 +51,8 @@ else:
             return import_module("importlib.metadata").version("gvpnet")
         if name in _HOMES:
             return getattr(import_module(f"gvpnet.{_HOMES[name]}"), name)
+        if name.isidentifier() and not name.startswith("_") and find_spec(f"gvpnet.{name}"):
+            return import_module(f"gvpnet.{name}")  # Such as gvpnet.theory.
         raise AttributeError(f"module 'gvpnet' has no attribute {name!r}")
 
 

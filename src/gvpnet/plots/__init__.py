@@ -1,1 +1,23 @@
 """Pictures, each drawn on the Matplotlib axes that it is given."""
+
+from importlib import import_module
+from typing import Any
+
+# A module loads on first use, so that a picture costs only the imports that it needs.
+_PICTURES = {
+    "gvp_network": ("projected_rows", "triangular_representation"),
+    "unit_descent": ("descent_losses", "descent_paths"),
+}
+_HOMES = {name: module for module, names in _PICTURES.items() for name in names}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
