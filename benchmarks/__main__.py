@@ -18,6 +18,7 @@ SUITES = {
     "tables": True,
     "large": False,
     "gvp": False,
+    "theory": False,
     "footprint": False,
 }
 
