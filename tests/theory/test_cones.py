@@ -67,7 +67,7 @@ def test_parallel_differences_share_a_wall_in_any_units(scale, shift):
         assert count_cones(X * scale + shift) == len(enumerate_cones(X * scale + shift)) == count
 
 
-@settings(max_examples=15, derandomize=True, deadline=None)
+@settings(max_examples=25, derandomize=True, deadline=None)
 @given(st.integers(0, 1000), st.integers(2, 3))
 def test_enumeration_finds_exactly_the_realisable_orderings(seed, inputs):
     grid = list(product(range(3), repeat=inputs))
@@ -83,6 +83,11 @@ def test_a_long_ordering_is_realised():
     X = gaussian(2000, 3)
     order = np.argsort(X @ [1, 2, 3])
     assert_array_equal(realise_ordering(X, order).order, order)
+
+
+def test_a_thin_cone_is_realised():
+    X = np.array([[0, 0], [1, 1], [2, 2 + 1e-9]])
+    assert_array_equal(realise_ordering(X, [0, 2, 1]).order, [0, 2, 1])
 
 
 def between_orderings(X):

@@ -111,6 +111,13 @@ def test_the_verdict_matches_the_plain_program_and_proves_itself(table):
         assert not unit_can_interpolate(X[list(verdict.rows)], y[list(verdict.rows)])
 
 
+def test_a_far_row_does_not_blur_the_near_ones():
+    assert unit_can_interpolate([[-1e13], [0], [1]], [0, 0, 1])
+    X = [[0], [1e12], [1e12 + 1], [1e12 + 2]]
+    assert unit_can_interpolate(X, [0, 1, 2, 3])
+    assert not unit_can_interpolate(X, [0, 1, 2, 4])
+
+
 def test_one_wrong_row_among_many_is_found():
     X = np.random.default_rng(0).normal(size=(20_000, 4))
     y = np.maximum(X @ [1, -2, 3, 0.5] + 0.3, 0)

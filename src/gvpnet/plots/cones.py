@@ -38,7 +38,7 @@ def cones_on_circle(X: ArrayLike, w: ArrayLike | None = None, *, ax: Axes | None
         chosen = direction is not None and cone.contains(direction)
         colours.append((ORANGE, 0.6) if chosen else (SKY, 0.45 if i % 2 else 0.15))
         if len(rows) <= _MOST_LABELLED_ROWS and stop - start >= _NARROWEST_LABELLED:
-            _label(axes, cone, (start + stop) / 2)
+            _label(axes, cone, (start + stop) / 2, covers_arrow=chosen)
     wedges = [Wedge((0, 0), 1, start, stop) for start, stop, _ in sectors]
     width = 0.7 if len(wedges) <= 100 else 0.0
     axes.add_collection(PatchCollection(wedges, facecolors=colours, edgecolors=GREY, lw=width))
@@ -110,8 +110,10 @@ def _degrees(vectors: Floats) -> Floats:
     return np.degrees(np.arctan2(vectors[..., 1], vectors[..., 0]))
 
 
-def _label(axes: Axes, cone: Cone, degrees: float) -> None:
+def _label(axes: Axes, cone: Cone, degrees: float, covers_arrow: bool) -> None:
     across, up = 0.68 * np.cos(np.radians(degrees)), 0.68 * np.sin(np.radians(degrees))
     text = " ".join(map(str, cone.order))
     turn = degrees if across >= 0 else degrees + 180
-    axes.text(across, up, text, rotation=turn, ha="center", va="center", fontsize="small")
+    label = axes.text(across, up, text, rotation=turn, ha="center", va="center", fontsize="small")
+    if covers_arrow:
+        label.set_bbox({"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0})

@@ -10,6 +10,7 @@ from itertools import combinations
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.optimize import nnls
 
 from gvpnet._types import Floats, Ints
 from gvpnet.errors import InputError
@@ -181,8 +182,17 @@ def realise_ordering(X: ArrayLike, order: ArrayLike) -> Cone | None:
 
 
 def rising_direction(steps: Floats) -> Floats | None:
-    """Return a direction along which every step rises, by the widest margin, if there is one."""
+    """Return a direction along which every step rises, by a wide margin, if there is one."""
     normals = unit_length(steps)
+    # The point of the normals' hull nearest to 0 is such a direction, or else is 0. It is far
+    # quicker to find than a linear program's answer, but has too few digits for thin cones.
+    system = np.vstack([normals.T, np.ones(len(normals))])
+    shares, _ = nnls(system, np.eye(len(system))[-1], maxiter=100 * len(normals))
+    nearest = shares @ normals / shares.sum()
+    if np.linalg.norm(nearest) <= _THINNEST:
+        return None
+    if np.min(normals @ nearest) > nearest @ nearest / 2:
+        return unit_length(nearest)
     w, _ = least_excess(-normals, np.zeros(len(normals)), floor=-1.0, reach=1.0)
     return w if np.min(normals @ w) > _THINNEST else None
 

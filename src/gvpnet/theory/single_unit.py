@@ -17,6 +17,7 @@ from gvpnet.theory.triangle import Line
 
 MOST_INPUTS = 200
 _EXACT = 1e-9
+_ROUNDING = 4 * np.finfo(np.float64).eps
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,9 +168,7 @@ def unit_can_interpolate(X: ArrayLike, y: ArrayLike, *, tolerance: float = 1e-9)
 
     # The rows that are on set the units of measure, so a far row that is off cannot blur them.
     origin, top = rows[on[0]], targets.max()
-    spans = np.ptp(rows[on], axis=0)
-    spans = np.where(spans > _EXACT * np.abs(origin), spans, np.ptp(rows, axis=0))
-    spans[spans == 0] = 1.0
+    spans = np.array([_span(column, on) for column in rows.T])
     points = np.column_stack([(rows - origin) / spans, np.ones(len(rows))])
     points /= np.abs(points).max(axis=1, keepdims=True)
     A, b = np.vstack([points, -points[on]]), np.append(targets, -targets[on]) / top
@@ -178,6 +177,17 @@ def unit_can_interpolate(X: ArrayLike, y: ArrayLike, *, tolerance: float = 1e-9)
         return UnitVerdict(rows=tuple(np.unique(np.r_[: len(rows), on][binding]).tolist()))
     weights = h[:-1] * top / spans + 0.0
     return UnitVerdict(weights, float(h[-1] * top - weights @ origin) + 0.0)
+
+
+def _span(column: Floats, on: Ints) -> float:
+    """Return how far the rows that are on spread, or if they agree, how far the others lie."""
+    distances = np.abs(column - column[on[0]])
+    apart = distances > _ROUNDING * abs(column[on[0]])
+    if apart[on].any():
+        return float(distances[on].max())
+    if apart.any():
+        return float(np.quantile(distances[apart], 0.5, method="lower"))
+    return float(distances.max()) or 1.0
 
 
 def _shape_failures(t: Floats, values: Floats, rows: Ints, slack: float) -> Iterator[Failure]:
