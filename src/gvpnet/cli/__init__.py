@@ -1,9 +1,11 @@
 """The command line. Commands import the library inside themselves, so that help is instant."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
+from gvpnet.cli.explore import explore
 from gvpnet.cli.fit import fit
 from gvpnet.cli.predict import predict
 from gvpnet.cli.running import reporting_errors
@@ -15,7 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (fit, predict):
+_COMMANDS: list[Callable[..., None]] = [fit, predict, explore]
+for command in _COMMANDS:
     app.command()(reporting_errors(command))
 
 

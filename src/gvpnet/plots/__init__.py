@@ -5,6 +5,8 @@ from typing import Any
 
 # A module loads on first use, so that a picture costs only the imports that it needs.
 _PICTURES = {
+    "cones": ("cones_on_circle", "induced_values", "spectral_coordinates"),
+    "error_surface": ("error_on_circle", "error_on_sphere"),
     "gvp_network": ("projected_rows", "triangular_representation"),
     "unit_descent": ("descent_losses", "descent_paths"),
 }

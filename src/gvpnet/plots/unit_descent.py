@@ -47,13 +47,16 @@ def descent_paths(
     handles = []
     if lowest.max() > 0:
         axes.contourf(across, up, lowest, [0, lowest.max()], colors=[SKY], alpha=_CONE["alpha"])
-        handles.append(Patch(label="positive cone", lw=0, **_CONE))
+        label = "positive cone" if len(anchor) == 2 else "positive cone, sliced"
+        handles.append(Patch(label=label, lw=0, **_CONE))
     for run, path, colour in zip(runs, paths, cycle(PALETTE), strict=False):
         handles += axes.plot(*path.T, ".-", color=colour, ms=3, lw=1.2, label=_ending(run))
         axes.plot(*path[0], "o", color=colour, mfc="white")
         axes.plot(*path[-1], "X" if run.stuck else "o", color=colour, ms=8)
     axes.set(xlabel=names[0], ylabel=names[1])
-    axes.legend(handles=handles, fontsize="small")
+    # Off the plane, a point's shadow may fall outside the slice of a cone that holds the point.
+    title = None if len(anchor) == 2 else "paths projected on a plane"
+    axes.legend(handles=handles, fontsize="small", title=title, title_fontsize="small")
     return axes
 
 
@@ -84,7 +87,7 @@ def _as_runs(runs: Descent | Sequence[Descent]) -> Sequence[Descent]:
 
 
 def _ending(run: Descent) -> str:
-    return f"{'stuck at' if run.stuck else 'reaches'} loss {run.losses[-1]:.2g}"
+    return f"{'stuck at' if run.stuck else 'reaches'} loss {run.losses[-1]:.3g}"
 
 
 def _plane(runs: Sequence[Descent]) -> tuple[Floats, Floats, tuple[str, str]]:
