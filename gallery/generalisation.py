@@ -16,8 +16,8 @@ def _ridge(rows: int, direction: list[float]) -> tuple[np.ndarray, np.ndarray]:
 
 
 def circle() -> Figure:
-    figure = Figure((8, 4.4), layout="constrained")
-    tables = {"xor": xor(), "40 noisy rows of a ridge along (0.6, 0.8)": _ridge(40, [0.6, 0.8])}
+    figure = Figure((8, 5), layout="constrained")
+    tables = {"xor": xor(), "A noisy ridge along (0.6, 0.8)": _ridge(40, [0.6, 0.8])}
     panels = figure.subplots(1, 2, subplot_kw={"projection": "polar"})
     for ax, (title, (X, y)) in zip(panels, tables.items(), strict=True):
         error_on_circle(X, y, minimum=certified_minimum(X, y), ax=ax).set_title(title)

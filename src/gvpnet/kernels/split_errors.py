@@ -5,8 +5,6 @@ import numpy as np
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.kernels.compiler import kernel, summing_kernel
 
-_SHORT = 1 << 15
-
 
 def sort_along(
     columns: Floats, directions: Floats, labels: Floats, blurs: Floats
@@ -14,19 +12,18 @@ def sort_along(
     """Return the sorted projections, and the labels in that order, each as (directions, rows).
 
     ``columns`` has shape (inputs, rows). A coarse position shares one word with its row number,
-    since NumPy sorts short integers several times faster than it argsorts floats. Rows with the
-    same coarse position are then put right by insertion.
+    and is short enough for a radix sort of two digits. Rows with the same coarse position are then
+    put right by insertion.
 
     The third result flags the directions that the caller must sort again: those too crowded for
     insertion, and those with unequal neighbours no further apart than the direction's blur.
     """
     shape = (len(directions), len(labels))
-    word = np.int32 if len(labels) <= _SHORT else np.int64
     row_bits = len(labels).bit_length()
-    levels = 2.0 ** min(np.iinfo(word).bits - 1 - row_bits, 40)
-    positions, carried, words = np.empty(shape), np.empty(shape), np.empty(shape, dtype=word)
-    _project_and_pack(columns, directions, levels, row_bits, positions, words)
-    words.sort(axis=1)
+    digit_bits = min(row_bits // 2 + 3, 15)
+    positions, carried, words = np.empty(shape), np.empty(shape), np.empty(shape, dtype=np.int64)
+    _project_and_pack(columns, directions, 4.0**digit_bits, row_bits, positions, words)
+    _radix_sort(words, row_bits, digit_bits)
     crowded = _unpack(words, row_bits, labels, positions, carried)
     return positions, carried, crowded | _has_narrow_gap(positions, blurs)
 
@@ -68,6 +65,30 @@ def _project_and_pack(
         for i in range(rows):
             level = min(max((t[i] - low) * scale, 0.0), levels - 1)
             packed[i] = (np.int64(level) << row_bits) | i
+
+
+@kernel
+def _radix_sort(words: Ints, row_bits: int, digit_bits: int) -> None:
+    """Sort each line by the two digits above its row numbers. Unsigned indices skip a check."""
+    mask, one = np.uint64((1 << digit_bits) - 1), np.uint32(1)
+    low, high = np.uint64(row_bits), np.uint64(row_bits + digit_bits)
+    spare = np.empty(words.shape[1], dtype=np.int64)
+    lows, highs = np.empty(1 << digit_bits, np.uint32), np.empty(1 << digit_bits, np.uint32)
+    for d in range(len(words)):
+        line = words[d]
+        lows[:], highs[:] = 0, 0
+        for i in range(len(line)):
+            lows[(np.uint64(line[i]) >> low) & mask] += one
+            highs[(np.uint64(line[i]) >> high) & mask] += one
+        for source, target, places, shift in ((line, spare, lows, low), (spare, line, highs, high)):
+            start = 0
+            for value in range(len(places)):
+                start, places[value] = start + places[value], start
+            for i in range(len(source)):
+                word = source[i]
+                digit = (np.uint64(word) >> shift) & mask
+                place = places[digit]
+                target[place], places[digit] = word, place + one
 
 
 @kernel
