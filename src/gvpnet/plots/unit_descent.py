@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import cycle
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 from numpy.typing import ArrayLike
@@ -16,7 +17,7 @@ from gvpnet.theory.landscape import affine_points
 from gvpnet.theory.trajectory import Descent
 
 _GRID = 160
-_CONE = {"color": SKY, "alpha": 0.2}
+_CONE_ALPHA = 0.2
 
 
 def descent_paths(
@@ -44,11 +45,11 @@ def descent_paths(
     levels = np.linspace(np.sqrt(losses.min()), np.sqrt(losses.max()), 18)[1:-1] ** 2
     if np.all(np.diff(levels) > 0):
         axes.contour(across, up, losses, levels, colors=GREY, linewidths=0.5, alpha=0.7)
-    handles = []
+    handles: list[Artist] = []
     if lowest.max() > 0:
-        axes.contourf(across, up, lowest, [0, lowest.max()], colors=[SKY], alpha=_CONE["alpha"])
+        axes.contourf(across, up, lowest, [0, lowest.max()], colors=[SKY], alpha=_CONE_ALPHA)
         label = "positive cone" if len(anchor) == 2 else "positive cone, sliced"
-        handles.append(Patch(label=label, lw=0, **_CONE))
+        handles.append(Patch(label=label, lw=0, color=SKY, alpha=_CONE_ALPHA))
     for run, path, colour in zip(runs, paths, cycle(PALETTE), strict=False):
         handles += axes.plot(*path.T, ".-", color=colour, ms=3, lw=1.2, label=_ending(run))
         axes.plot(*path[0], "o", color=colour, mfc="white")

@@ -6,7 +6,12 @@ from gvpnet.theory.cones import count_cones, enumerate_cones, generic_cone_count
 from gvpnet.theory.direction_error import hold_out_error, leave_k_out_error, leave_one_out_error
 from gvpnet.theory.examples import xor
 from gvpnet.theory.expectation import expected_error, learning_curve, leave_one_out_stability
-from gvpnet.theory.generalisation import best_model, empirical_error, leave_out_model
+from gvpnet.theory.generalisation import (
+    best_model,
+    empirical_error,
+    generalisation_error,
+    leave_out_model,
+)
 from gvpnet.theory.generic import Cone, cone_of, is_generic, realise_ordering, tie_hyperplanes
 from gvpnet.theory.landscape import (
     descent_kernel,
@@ -39,6 +44,7 @@ __all__ = [
     "enumerate_cones",
     "expected_error",
     "first_layer",
+    "generalisation_error",
     "generic_cone_count",
     "hold_out_error",
     "in_positive_cone",
