@@ -59,7 +59,7 @@ def projected_rows(
         axes.scatter(*marked, size, RED, marker="x", zorder=4, label="tied, targets differ")
     if biases is not None and len(model.biases) <= _MOST_BIAS_LINES:
         span = axes.get_xaxis_transform()
-        axes.vlines(model.biases, 0, 1, GREY, ":", "biases", transform=span, lw=0.8)
+        axes.vlines(model.biases, 0, 1, colors=GREY, ls=":", label="biases", transform=span, lw=0.8)
     axes.set(xlabel="projection ⟨w, x⟩", ylabel="target")
     axes.legend(loc="best" if len(targets) <= 5000 else "upper left")  # "best" visits every point.
     return axes
