@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.result import Sample
+from gvpnet.fitting.result import REGRESSION, Sample
 from gvpnet.fitting.smooth import basis, passes
 from gvpnet.fitting.smooth.descent import Objective
 from gvpnet.fitting.smooth.problem import Problem
@@ -14,7 +14,7 @@ from gvpnet.fitting.smooth.quadratic import Quadratic
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.binning import add_hat_sums, solve_chain
-from gvpnet.kernels.sines import MARGIN
+from gvpnet.kernels.sines import MARGIN, TANGENT_REACH
 
 seeds = st.integers(0, 10_000)
 
@@ -24,14 +24,14 @@ def random_fit(seed, outputs=2):
     inputs = rng.normal(size=(300, 3)) * [1, 100, 0.01] + [0, 1e8, 5]
     inputs[:, 0] = np.exp(inputs[:, 0])
     sample = Sample(inputs, rng.normal(size=(300, outputs)), rng.uniform(0.5, 2, 300))
-    problem = Problem.of(DistinctRows.of(sample, 0), [], warp=True)
+    problem = Problem.of(DistinctRows.of(sample, 0), [], REGRESSION, warp=True)
     rows = problem.everything()
     features = len(rows.glimpse.features)
     free = np.zeros((4, features), dtype=bool)
     free[:2, :3] = True
     directions = rng.normal(size=free.shape) * free
     directions[[2, 3], problem.frame.axes[:2]] = 1
-    state = State.empty(rows).extended(directions, free, rows)
+    state = State.empty(problem.frame.form, rows).extended(directions, free, rows)
     heights = 0.1 * rng.normal(size=state.curves.heights.shape) * state.curves.used
     return problem, rows, replace(state, curves=replace(state.curves, heights=heights))
 
@@ -46,7 +46,7 @@ def numeric_jacobian(curves, features):
 
 
 @given(seeds)
-def test_curves_are_sine_series_that_continue_along_their_tangents(seed):
+def test_curves_are_sine_series_that_continue_along_their_tangents_and_then_chords(seed):
     curves = random_fit(seed, outputs=1)[2].curves
     positions = np.tile(np.linspace(-0.5, 1.5, 301), (len(curves), 1))
     inside = positions.clip(MARGIN, 1 - MARGIN)[..., None]
@@ -54,10 +54,14 @@ def test_curves_are_sine_series_that_continue_along_their_tangents(seed):
     line, heights = curves.heights[0, :, :1], curves.heights[0, :, None, 1:]
     slopes = line + (heights * frequencies * np.cos(frequencies * inside)).sum(axis=2)
     values = line * (inside[..., 0] - 0.5) + (heights * np.sin(frequencies * inside)).sum(axis=2)
-    found_values, found_slopes = curves.evaluate(1 + (positions - MARGIN) / basis.CELL_WIDTH)
-    np.testing.assert_allclose(found_slopes[0] / basis.CELL_WIDTH, slopes, atol=1e-3)
-    expected = values + slopes * (positions - inside[..., 0])
-    np.testing.assert_allclose(found_values[0], expected, atol=1e-5)
+    excess = positions - inside[..., 0]
+    near = excess.clip(-TANGENT_REACH, TANGENT_REACH)
+    chords = (values[:, -1:] - values[:, :1]) / (1 - 2 * MARGIN)
+    found = curves.evaluate(basis.FIRST + (positions - MARGIN) / basis.CELL_WIDTH)
+    expected = values + slopes * near + chords * (excess - near)
+    np.testing.assert_allclose(found[0][0], expected, atol=1e-5)
+    expected = np.where(near == excess, slopes, chords)
+    np.testing.assert_allclose(found[1][0] / basis.CELL_WIDTH, expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -12,6 +12,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.smooth.frame import Frame
+from gvpnet.fitting.smooth.loss import Loss
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.kernels.binning import add_hat_sums, best_chain
 from gvpnet.network import Term
@@ -21,6 +22,7 @@ _MOST_AXES = 48
 _MOST_PAIRED = 5
 _LEAST_EVIDENCE = 2.5
 _SWEEPS = 3
+_LEAST_CURVATURE = 0.02
 _PRIORS = np.array(list(product(np.geomspace(0.002, 2, 6), np.exp(-1 / np.array([0.3, 2, 12])))))
 
 
@@ -38,9 +40,10 @@ class Line:
         return np.interp(projections, self.knots, np.arange(len(self.knots), dtype=np.float64))
 
 
-def candidate_lines(sample: Chunk, importance: Floats) -> list[Line]:
-    """Each important input, then sums and differences of the most important ones."""
+def candidate_lines(sample: Chunk, importance: Floats, signs: Floats) -> list[Line]:
+    """Each important, unconstrained input, then sums and differences of the leading ones."""
     ranked = np.argsort(-importance, kind="stable")
+    ranked = ranked[signs[ranked] == 0]
     lines = []
     mixtures = [([axis], [1.0]) for axis in ranked[:_MOST_AXES]]
     for pair, sign in product(combinations(ranked[:_MOST_PAIRED], 2), (1.0, -1.0)):
@@ -54,20 +57,27 @@ def candidate_lines(sample: Chunk, importance: Floats) -> list[Line]:
     return lines
 
 
-def fit_lines(lines: list[Line], rows: Chunk, residuals: Floats, noise: Floats) -> list[Floats]:
+def fit_lines(
+    lines: list[Line], rows: Chunk, fitted: Floats, loss: Loss, noise: Floats
+) -> list[Floats]:
     """Backfit the residuals. Return each line's values, of shape (outputs, knots)."""
-    scales = np.sqrt(noise)[:, None]
-    residuals = residuals / scales
+    curvatures = loss.curvatures(fitted).clip(_LEAST_CURVATURE)
+    residuals = loss.errors(rows.targets, fitted, rows.weights)[1] / curvatures
     values = [np.zeros((len(noise), len(line.knots))) for line in lines]
-    positions = {index: line.positions(rows) for index, line in enumerate(lines)}
-    for _ in range(_SWEEPS):
-        for index, along in list(positions.items()):
-            residuals += _read(values[index], along)
-            values[index] = _fit_line(along, rows.weights, residuals, values[index].shape[1])
-            residuals -= _read(values[index], along)
-            if not values[index].any():
-                del positions[index]
-    return [curve * scales for curve in values]
+    all_positions = [line.positions(rows) for line in lines]
+    for output, scale in enumerate(np.sqrt(noise)):
+        left, weights = residuals[output, None] / scale, rows.weights * curvatures[output]
+        positions = dict(enumerate(all_positions))
+        for _ in range(_SWEEPS):
+            for index, along in list(positions.items()):
+                curve = values[index][output, None]
+                if curve.any():
+                    left += _read(curve, along)
+                if _fit_line(along, weights, left, curve[0]):
+                    left -= _read(curve, along)
+                else:
+                    del positions[index]
+    return [curve * np.sqrt(noise)[:, None] for curve in values]
 
 
 def predict_lines(lines: list[Line], values: list[Floats], rows: Chunk) -> Floats:
@@ -98,14 +108,14 @@ def _quantile_knots(projections: Floats) -> Floats:
     return knots[np.diff(knots, prepend=-np.inf) > 1e-7]
 
 
-def _fit_line(positions: Floats, weights: Floats, residuals: Floats, knots: int) -> Floats:
-    bands, moments = np.zeros((1, 2, knots)), np.zeros((1, len(residuals), knots))
+def _fit_line(positions: Floats, weights: Floats, residuals: Floats, curve: Floats) -> bool:
+    """Overwrite ``curve``, and say whether there is evidence for one."""
+    bands, moments = np.zeros((1, 2, len(curve))), np.zeros((1, 1, len(curve)))
     add_hat_sums(positions[None], weights, residuals, bands, moments)
-    values = np.zeros((len(residuals), knots))
-    for moment, curve in zip(moments[0], values, strict=True):
-        if best_chain(bands[0], moment, _PRIORS, curve) < _LEAST_EVIDENCE:
-            curve[:] = 0.0
-    return values
+    if best_chain(bands[0], moments[0, 0], _PRIORS, curve) >= _LEAST_EVIDENCE:
+        return True
+    curve[:] = 0.0
+    return False
 
 
 def _read(values: Floats, positions: Floats) -> Floats:

@@ -9,7 +9,8 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.fitting import detail
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.result import Fit, RunOptions, Sample
+from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
+from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import Member, grow_together, has_stalled, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
@@ -41,11 +42,11 @@ class _Finished:
     detail_held_out: Floats
 
 
-def fit_members(sample: Sample, options: RunOptions) -> Fit:
+def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) -> Fit:
     """Fit the smooth network: each member's smooth and detail terms, averaged."""
     table = DistinctRows.of(sample, options.seed)
     count = _MEMBERS[bisect_left(_MEMBER_ROWS, len(table))]
-    problem = Problem.of(table, table.folds(count, 1 / count), warp=True)
+    problem = Problem.of(table, table.folds(count, 1 / count), task, warp=True)
     if problem.is_level:
         return problem.level_result()
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
@@ -57,7 +58,7 @@ def fit_members(sample: Sample, options: RunOptions) -> Fit:
 
     options.progress("Fitting detail terms", 0.85)
     some = Chunk.join(problem.everything().head(20_000))
-    lines = detail.candidate_lines(some, _importance(members, size))
+    lines = detail.candidate_lines(some, _importance(members, size), problem.frame.form.signs)
     finished = map_threads(partial(_finish, size=size, lines=lines), members, options.n_jobs)
     noise = np.mean([part.state.priors.noise for part in finished], axis=0)
     fits = [part.state.curves for part in finished]
@@ -83,7 +84,7 @@ def _enough(members: list[Member], errors: dict[int, float]) -> bool:
 def _importance(members: list[Member], size: int) -> Floats:
     """How much of the fits' variance each input carries, judged by its loadings."""
     frame = members[0].problem.frame
-    importance = np.zeros(frame.n_mixed + len(frame.warps))
+    importance = np.zeros(len(frame.form.signs))
     for member in members:
         curves = member.by_size[size].curves
         shares = curves.directions**2 / (curves.directions**2).sum(axis=1, keepdims=True)
@@ -98,7 +99,7 @@ def _finish(member: Member, size: int, lines: list[detail.Line]) -> _Finished:
     state = settle(member.refit(state, _LAST_ROUNDS), member.rows)
     rows = Chunk.join(member.rows.head(_DETAIL_ROWS))
     fitted = np.hstack([state.curves.predict(c.features) for c in member.rows.head(_DETAIL_ROWS)])
-    details = detail.fit_lines(lines, rows, rows.targets - fitted, state.priors.noise)
+    details = detail.fit_lines(lines, rows, fitted, state.curves.form.loss, state.priors.noise)
     held_out = detail.predict_lines(lines, details, Chunk.join(member.held_out))
     return _Finished(state, details, member.predict_held_out(state), held_out)
 
@@ -106,7 +107,8 @@ def _finish(member: Member, size: int, lines: list[detail.Line]) -> _Finished:
 def _detail_share(members: list[Member], finished: list[_Finished]) -> Floats:
     """How much of the detail terms the held-out rows bear out, from 0 to 1 for each output."""
     rows = Chunk.join(chunk for member in members for chunk in member.held_out)
-    residuals = rows.targets - np.hstack([part.smooth_held_out for part in finished])
+    smooth = np.hstack([part.smooth_held_out for part in finished])
     details = np.hstack([part.detail_held_out for part in finished])
-    share = (residuals * details) @ rows.weights / (details**2 @ rows.weights + 1e-300)
-    return np.where(share > 0.25, np.minimum(share, 1.0), 0.0)[:, None]
+    loss = members[0].problem.frame.form.loss
+    share = best_scale(loss, rows.targets, rows.weights, smooth, details, 1.0)
+    return np.where(share > 0.25, share, 0.0)[:, None]

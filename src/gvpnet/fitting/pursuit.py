@@ -7,12 +7,15 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.result import Fit, RunOptions, Sample
+from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
 from gvpnet.fitting.smooth import passes
+from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import Member, grow_together, has_stalled, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.fitting.smooth.screening import idle_inputs, missed_inputs
 from gvpnet.fitting.smooth.solver import State, improve, settle
+from gvpnet.fitting.smooth.sparsity import sparsify
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.threads import map_threads
 
@@ -25,27 +28,30 @@ _ROUNDS = 10
 _SEARCH_ROWS = 8000
 _LARGE_TABLE = 50_000
 _ABOUT_AS_GOOD = 1.03
+_MOST_SCREENINGS = 3
+_FEWEST_JUDGES = 30
+"""With fewer rows, each fold is an extrapolation and says little about the fit."""
+
+_Search = tuple[list[Member], dict[int, float]]
+"""The members, and the held-out error at each size."""
 
 
-def fit_pursuit(sample: Sample, options: RunOptions, n_terms: int | None) -> Fit:
+def fit_pursuit(
+    sample: Sample, options: RunOptions, n_terms: int | None, task: Task = REGRESSION
+) -> Fit:
     """Fit ``n_terms`` terms or, given None, the fewest whose held-out error is near the best."""
     table = DistinctRows.of(sample, options.seed)
     folds = table.folds(1 if len(table) > _LARGE_TABLE else _FOLDS, 1 / _FOLDS)
-    problem = Problem.of(table, folds, warp=False)
+    problem = Problem.of(table, folds, task, warp=False)
     if problem.is_level:
         return problem.level_result()
-    members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
+    members, errors = _search_useful_inputs(problem, options, n_terms)
+    problem = members[0].problem
     notes: tuple[str, ...] = ()
     if n_terms is None:
-        stalled = partial(has_stalled, patience=3, gain=0.01)
-        errors = grow_together(members, _SIZES, _ROUNDS, stalled, options)
-        near_best = _ABOUT_AS_GOOD * min(errors.values()) + _negligible(problem)
-        n_terms = min(size for size, error in errors.items() if error <= near_best)
+        n_terms = _fewest_terms(problem, errors)
         if n_terms == _SIZES[-1]:
             notes = (f"The search stops at {n_terms} terms, and more may predict better.",)
-    else:
-        sizes = [size for size in _SIZES if size < n_terms] + [n_terms]
-        errors = grow_together(members, sizes, _ROUNDS, lambda errors: False, options)
 
     options.progress("Refining the terms", 0.85)
     states = map_threads(partial(_refine, size=n_terms), members, options.n_jobs)
@@ -55,33 +61,65 @@ def fit_pursuit(sample: Sample, options: RunOptions, n_terms: int | None) -> Fit
     share = _borne_out(members, held_out)
     if (share < 1).any():
         notes += (f"The terms overfit, so they are shrunk to {share.min():.0%} of their size.",)
-    curves = replace(
-        best.curves,
-        heights=best.curves.heights * share[:, None, None],
-        intercept=best.curves.intercept * share,
-    )
+    curves = best.curves.scaled(share)
     network = trace([curves], best.priors.noise, problem.frame, problem.everything(), merge=False)
     held_out = [predictions * share[:, None] for predictions in held_out]
     return problem.result(network, held_out, notes=notes, error_by_terms=errors)
+
+
+def _search(problem: Problem, options: RunOptions, n_terms: int | None) -> _Search:
+    members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
+    if n_terms is None:
+        stalled = partial(has_stalled, patience=3, gain=0.01)
+        return members, grow_together(members, _SIZES, _ROUNDS, stalled, options)
+    sizes = [size for size in _SIZES if size < n_terms] + [n_terms]
+    return members, grow_together(members, sizes, _ROUNDS, lambda errors: False, options)
+
+
+def _search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | None) -> _Search:
+    """Search again without the inputs that did not help, for as long as that costs nothing."""
+    members, errors = _search(whole, options, n_terms)
+    tried: list[set[int]] = [set()]
+    for _ in range(_MOST_SCREENINGS if len(whole.table) >= _FEWEST_JUDGES else 0):
+        size, task = min(errors, key=errors.__getitem__), members[0].problem.frame.task
+        ignored = {*task.ignored, *idle_inputs(members, size, whole.frame.n_mixed).tolist()}
+        ignored -= set(missed_inputs(whole, members, size).tolist())
+        if ignored in tried:
+            break
+        tried.append(ignored)
+        task = replace(task, ignored=tuple(sorted(ignored)))
+        problem = Problem.of(whole.table, whole.folds, task, warp=False)
+        quietly = replace(options, progress=lambda *_: options.progress("Choosing inputs", 0.85))
+        trial = _search(problem, quietly, n_terms)
+        if min(trial[1].values()) > _ABOUT_AS_GOOD * errors[size] + _negligible(whole):
+            break
+        members, errors = trial
+    return members, errors
+
+
+def _fewest_terms(problem: Problem, errors: dict[int, float]) -> int:
+    near_best = _ABOUT_AS_GOOD * min(errors.values()) + _negligible(problem)
+    return min(size for size, error in errors.items() if error <= near_best)
 
 
 def _borne_out(members: list[Member], held_out: list[Floats]) -> Floats:
     """For each output, the slope of held-out targets on predictions if well below 1, or else 1."""
     rows = Chunk.join(chunk for member in members for chunk in member.held_out)
     predictions = np.hstack(held_out)
-    squares = predictions**2 @ rows.weights
-    slopes = ((rows.targets * predictions) @ rows.weights + 1e-12) / (squares + 1e-12)
-    # With a handful of rows, each fold is an extrapolation and says little about the fit.
-    return np.where((slopes < 0.85) & (len(rows) >= 30), np.maximum(slopes, 0.1), 1.0)
+    loss = members[0].problem.frame.form.loss
+    slopes = best_scale(loss, rows.targets, rows.weights, 0 * predictions, predictions, 1.0)
+    slopes[~predictions.any(axis=1)] = 1.0
+    return np.where((slopes < 0.85) & (len(rows) >= _FEWEST_JUDGES), np.maximum(slopes, 0.1), 1.0)
 
 
 def leading_direction(sample: Sample, seed: int) -> Floats:
     """The direction of a quick one-term fit, in the table's units; zero if nothing varies."""
-    problem = Problem.of(DistinctRows.of(sample, seed), [], warp=False)
+    problem = Problem.of(DistinctRows.of(sample, seed), [], REGRESSION, warp=False)
     if problem.is_level:
         return np.zeros(sample.inputs.shape[1])
     rows = problem.everything().head(_SEARCH_ROWS)
-    member = Member(problem, rows, rows, rows, np.random.default_rng(seed), {0: State.empty(rows)})
+    start = {0: State.empty(problem.frame.form, rows)}
+    member = Member(problem, rows, rows, rows, np.random.default_rng(seed), start)
     member.grow(1, 2 * _ROUNDS)
     return problem.frame.direction(member.by_size[1].curves.directions[0])[0]
 
@@ -104,8 +142,9 @@ def _refine(member: Member, size: int) -> State:
     best = min(forward, state, key=lambda state: state.score)
     if member.search_rows is not member.rows:
         best = improve(best, member.rows, 2)
-    member.by_size[size] = settle(best, member.search_rows)
-    return member.by_size[size]
+    sparse = sparsify(best, member.rows)
+    member.by_size[size] = settle(sparse, member.rows)
+    return best if len(member.problem.folds) > 1 else member.by_size[size]
 
 
 def _without_weakest(state: State, member: Member) -> State:
@@ -116,15 +155,14 @@ def _without_weakest(state: State, member: Member) -> State:
     candidates = [
         settle(state.select(terms != term), rows) for term in np.argsort(spreads, kind="stable")[:4]
     ]
-    return min(
-        candidates, key=lambda c: np.log(passes.squared_errors(c.curves, rows) + 1e-300).sum()
-    )
+    return min(candidates, key=lambda c: np.log(passes.errors(c.curves, rows) + 1e-300).sum())
 
 
 def _fit_all_rows(problem: Problem, states: list[State], options: RunOptions) -> State:
     """Continue each member's fit on all the rows, and keep the best."""
     rows = problem.everything()
-    if len(states) == 1:
+    if len(problem.folds) == 1:
         return settle(states[0], rows)
     fits = map_threads(lambda state: improve(state, rows, _ROUNDS), states, options.n_jobs)
-    return settle(min(fits, key=lambda state: state.score), rows)
+    best = min(fits, key=lambda state: state.score)
+    return settle(sparsify(best, rows), rows)

@@ -1,6 +1,6 @@
 """What every fitting method takes and returns."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from gvpnet._types import Floats, Ints
@@ -24,6 +24,29 @@ class Sample:
     """Shape (rows, outputs)."""
     weights: Floats
     """Shape (rows,), positive. A weight of 3 means the row three times."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """What a sample's columns mean, and what the fit must respect."""
+
+    classify: bool = False
+    """The targets are 0 or 1: one column for the second of two classes, or one for each of more.
+
+    The network then gives logits.
+    """
+    codes: tuple[int, ...] = ()
+    """The inputs that number a category's levels from 0. Each level gets its own added effect.
+
+    Directions never mix these inputs, and a code of -1 adds nothing.
+    """
+    monotone: Mapping[int, int] = field(default_factory=dict)
+    """For each constrained input, 1 if every output must rise with it or -1 if it must fall."""
+    ignored: tuple[int, ...] = ()
+    """Inputs that the smooth terms must not read."""
+
+
+REGRESSION = Task()
 
 
 @dataclass(frozen=True)

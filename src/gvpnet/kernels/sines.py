@@ -2,8 +2,9 @@
 
 Mode 0 of a curve is the line ``u - 1/2`` and mode m is ``sin(pi m u)``. The data lie in
 ``[MARGIN, 1 - MARGIN]``: the margins free the curve from the sines' end conditions, and outside
-that interval every mode continues along its tangent. Rows run along the last axis of every
-array, so that each inner loop vectorises.
+that interval every mode continues along its tangent. Past ``TANGENT_REACH`` it turns parallel to
+its chord: end slopes are poorly known, and an outlier would multiply their errors. Rows run along
+the last axis of every array, so that each inner loop vectorises.
 """
 
 import math
@@ -15,8 +16,11 @@ from gvpnet.kernels.compiler import summing_kernel
 
 MARGIN = 0.15
 MAX_MODES = 40
+TANGENT_REACH = (1 - 2 * MARGIN) / 8
 
 _BLOCK = 256
+_ENDS = np.sin(np.pi * np.outer([MARGIN, 1 - MARGIN], np.arange(MAX_MODES)))
+_CHORDS = (_ENDS[1] - _ENDS[0]) / (1 - 2 * MARGIN)
 _COSINE_SERIES = tuple((-1) ** k / math.factorial(2 * k) for k in range(8, -1, -1))
 _SINE_SERIES = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(8, -1, -1))
 
@@ -40,9 +44,9 @@ def _first_mode(positions: Floats, sine: Floats, cosine: Floats, excess: Floats)
 @summing_kernel
 def fill_modes(positions: Floats, starts: Ints, row_scales: Floats, modes: Floats) -> None:
     """Fill ``modes``, of shape (all terms' modes, rows), with each mode times the row's scale."""
-    scratch = np.empty((5, _BLOCK))
+    scratch = np.empty((6, _BLOCK))
     sine1, cosine1, excess = scratch[0], scratch[1], scratch[2]
-    sine, cosine = scratch[3], scratch[4]
+    sine, cosine, far = scratch[3], scratch[4], scratch[5]
     for term in range(positions.shape[0]):
         first = starts[term]
         for start in range(0, positions.shape[1], _BLOCK):
@@ -54,12 +58,15 @@ def fill_modes(positions: Floats, starts: Ints, row_scales: Floats, modes: Float
                 out[i] = scale[i] * (block[i] - 0.5)
                 sine[i] = scale[i] * sine1[i]
                 cosine[i] = scale[i] * cosine1[i]
+                near = min(max(excess[i], -TANGENT_REACH), TANGENT_REACH)
+                far[i], excess[i] = scale[i] * (excess[i] - near), near
             for mode in range(1, starts[term + 1] - first):
                 out = modes[first + mode, start : start + _BLOCK]
                 frequency = math.pi * mode
+                chord = _CHORDS[mode]
                 for i in range(len(block)):
                     s, c = sine[i], cosine[i]
-                    out[i] = s + frequency * excess[i] * c
+                    out[i] = s + frequency * excess[i] * c + chord * far[i]
                     sine[i] = s * cosine1[i] + c * sine1[i]
                     cosine[i] = c * cosine1[i] - s * sine1[i]
 

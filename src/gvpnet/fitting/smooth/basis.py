@@ -5,40 +5,51 @@ from functools import cache
 import numpy as np
 
 from gvpnet._types import Floats
-from gvpnet.kernels.sines import MARGIN, MAX_MODES
+from gvpnet.kernels.sines import MARGIN, MAX_MODES, TANGENT_REACH
 
 INNER_CELLS = 128
-"""The cells from place 1 to place 129, between two outer ones along the tangents."""
+"""The cells in which a curve may bend."""
 CELL_WIDTH = (1 - 2 * MARGIN) / INNER_CELLS
+TANGENT_CELLS = round(TANGENT_REACH / CELL_WIDTH)
+FIRST = TANGENT_CELLS + 1
+"""The place at which the inner cells begin."""
+CELLS = INNER_CELLS + 2 * FIRST
+
+
+def positions(places: Floats) -> Floats:
+    """The sines' argument, which runs from 0 to 1 over the inner cells and their margins."""
+    return MARGIN + (places - FIRST) * CELL_WIDTH
 
 
 def mode_values(places: Floats) -> tuple[Floats, Floats]:
     """Each mode's values and slopes per cell, of shape (modes, places), within the inner cells."""
-    positions = MARGIN + (places - 1) * CELL_WIDTH
-    frequencies = np.pi * np.arange(MAX_MODES)[:, None]
-    values = np.sin(frequencies * positions)
-    slopes = frequencies * np.cos(frequencies * positions)
-    values[0], slopes[0] = positions - 0.5, 1.0
+    along, frequencies = positions(places), np.pi * np.arange(MAX_MODES)[:, None]
+    values = np.sin(frequencies * along)
+    slopes = frequencies * np.cos(frequencies * along)
+    values[0], slopes[0] = along - 0.5, 1.0
     return values, slopes * CELL_WIDTH
 
 
 def _hermite_cubics() -> Floats:
-    values, slopes = mode_values(np.arange(1.0, INNER_CELLS + 2))
+    values, slopes = mode_values(FIRST + np.arange(INNER_CELLS + 1.0))
     rise, left, right = np.diff(values), slopes[:, :-1], slopes[:, 1:]
-    cubics = np.zeros((MAX_MODES, INNER_CELLS + 2, 4))
-    cubics[:, 1:, 0], cubics[:, 1:, 1] = values, slopes
-    cubics[:, 1:-1, 2], cubics[:, 1:-1, 3] = 3 * rise - 2 * left - right, left + right - 2 * rise
-    cubics[:, 0, 0], cubics[:, 0, 1] = values[:, 0] - slopes[:, 0], slopes[:, 0]
+    cubics = np.zeros((MAX_MODES, CELLS, 4))
+    cubics[:, :FIRST, 1], cubics[:, -FIRST:, 1] = slopes[:, :1], slopes[:, -1:]
+    cubics[:, [0, -1], 1] = rise.mean(axis=1, keepdims=True)
+    bends = [left, 3 * rise - 2 * left - right, left + right - 2 * rise]
+    cubics[:, FIRST:-FIRST, 1:] = np.stack(bends, axis=2)
+    cubics[:, 1:, 0] = cubics.sum(axis=2).cumsum(axis=1)[:, :-1]
+    cubics[:, :, 0] += (values[:, 0] - cubics[:, FIRST, 0])[:, None]
     return cubics.reshape(MAX_MODES, -1)
 
 
 _CUBICS = _hermite_cubics()
-GRID = np.linspace(1, INNER_CELLS + 1, 3 * MAX_MODES)
+GRID = FIRST + np.linspace(0, INNER_CELLS, 3 * MAX_MODES)
 
 
 def to_cubics(heights: Floats) -> Floats:
     """From (outputs, terms, leading modes) to (outputs, terms, cells, 4)."""
-    return (heights @ _CUBICS[: heights.shape[2]]).reshape(*heights.shape[:2], INNER_CELLS + 2, 4)
+    return (heights @ _CUBICS[: heights.shape[2]]).reshape(*heights.shape[:2], CELLS, 4)
 
 
 def to_modes(moments: Floats, modes: int) -> Floats:

@@ -7,6 +7,7 @@ import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth import basis
+from gvpnet.fitting.smooth.form import Form
 from gvpnet.kernels.cubics import add_curves, to_places
 from gvpnet.kernels.sines import MAX_MODES
 
@@ -29,10 +30,14 @@ class Curves:
     """Shape (outputs, terms, MAX_MODES): the modes' coefficients, zero past a curve's size."""
     intercept: Floats
     """Shape (outputs,)."""
+    effects: Floats
+    """Shape (outputs, levels): what each level of the level features adds."""
+    form: Form
 
     @classmethod
-    def level(cls, features: int, outputs: int) -> "Curves":
+    def level(cls, form: Form) -> "Curves":
         """No terms at all."""
+        features, outputs = len(form.signs), form.outputs
         return cls(
             np.empty((0, features)),
             np.empty((0, features), dtype=bool),
@@ -40,6 +45,8 @@ class Curves:
             np.empty(0, dtype=np.int64),
             np.empty((outputs, 0, MAX_MODES)),
             np.zeros(outputs),
+            np.zeros((outputs, form.level_counts.sum())),
+            form,
         )
 
     def __len__(self) -> int:
@@ -49,6 +56,11 @@ class Curves:
     def used(self) -> Bools:
         """Shape (terms, MAX_MODES): the modes in use."""
         return np.arange(MAX_MODES) < self.sizes[:, None]
+
+    @property
+    def rising(self) -> Bools:
+        """Shape (terms,): the terms that read a constrained feature, and so must never fall."""
+        return (self.free | (self.directions != 0)) @ (self.form.signs != 0)
 
     @property
     def starts(self) -> Ints:
@@ -89,18 +101,24 @@ class Curves:
 
     def places(self, projections: Floats) -> Floats:
         """Overwrite projections, of shape (terms, rows), with their places among the cells."""
-        to_places(projections, self.stretch, 1 - self.spans[:, 0] * self.stretch)
+        to_places(projections, self.stretch, basis.FIRST - self.spans[:, 0] * self.stretch)
         return projections
 
-    def evaluate(self, places: Floats, *, summed: bool = False) -> tuple[Floats, Floats]:
-        """Values, and slopes per cell, each of shape (outputs, terms, rows).
-
-        With ``summed``, the values are the predictions, of shape (outputs, rows).
-        """
-        slopes = np.empty((len(self.intercept), *places.shape))
-        values = np.zeros((len(slopes), 1, places.shape[1]) if summed else slopes.shape)
+    def evaluate(self, places: Floats) -> tuple[Floats, Floats]:
+        """Values, and slopes per cell, each of shape (outputs, terms, rows)."""
+        values, slopes = np.zeros((2, len(self.intercept), *places.shape))
         add_curves(places, self._cubics, values, slopes)
-        return (values[:, 0] + self.intercept[:, None] if summed else values), slopes
+        return values, slopes
+
+    def forward(self, features: Floats) -> tuple[Floats, Floats, Floats]:
+        """The rows' places, predictions of shape (outputs, rows), and slopes per cell."""
+        places = self.places(self.directions @ features)
+        slopes = np.empty((len(self.intercept), *places.shape))
+        sums = np.repeat(self.intercept[:, None, None], places.shape[1], axis=2)
+        add_curves(places, self._cubics, sums, slopes)
+        if self.effects.size:
+            sums[:, 0] += self.effects[:, self.form.levels(features)].sum(axis=1)
+        return places, sums[:, 0], slopes
 
     def values(self, features: Floats) -> Floats:
         """Shape (outputs, terms, rows)."""
@@ -108,28 +126,37 @@ class Curves:
 
     def predict(self, features: Floats) -> Floats:
         """Shape (outputs, rows)."""
-        return self.evaluate(self.places(self.directions @ features), summed=True)[0]
+        return self.forward(features)[1]
 
     def select(self, terms: Ints | Bools) -> "Curves":
-        return Curves(
-            self.directions[terms],
-            self.free[terms],
-            self.spans[terms],
-            self.sizes[terms],
-            self.heights[:, terms],
-            self.intercept,
+        return replace(
+            self,
+            directions=self.directions[terms],
+            free=self.free[terms],
+            spans=self.spans[terms],
+            sizes=self.sizes[terms],
+            heights=self.heights[:, terms],
         )
 
     def extended(self, directions: Floats, free: Bools, size: int, features: Floats) -> "Curves":
         """Add level curves along new directions, placed over ``features``."""
-        outputs, count = len(self.intercept), len(directions)
-        return Curves(
-            np.vstack([self.directions, directions]),
-            np.vstack([self.free, free]),
-            np.vstack([self.spans, projection_spans(directions @ features)]),
-            np.concatenate([self.sizes, np.full(count, size)]),
-            np.concatenate([self.heights, np.zeros((outputs, count, MAX_MODES))], axis=1),
-            self.intercept,
+        level = np.zeros((len(self.intercept), len(directions), MAX_MODES))
+        return replace(
+            self,
+            directions=np.vstack([self.directions, directions]),
+            free=np.vstack([self.free, free]),
+            spans=np.vstack([self.spans, projection_spans(directions @ features)]),
+            sizes=np.concatenate([self.sizes, np.full(len(directions), size)]),
+            heights=np.concatenate([self.heights, level], axis=1),
+        )
+
+    def scaled(self, scales: Floats) -> "Curves":
+        """Multiply each output."""
+        return replace(
+            self,
+            heights=self.heights * scales[:, None, None],
+            intercept=self.intercept * scales,
+            effects=self.effects * scales[:, None],
         )
 
     def resized(self, sizes: Ints) -> "Curves":
@@ -152,7 +179,10 @@ class Curves:
                 heights[:, term, : self.sizes[term]] = refitted[:, :-1]
                 intercept += refitted[:, -1]
         spans = np.where(drifted[:, None], spans, self.spans) / norms
-        return Curves(self.directions / norms, self.free, spans, self.sizes, heights, intercept)
+        directions = self.directions / norms
+        return replace(
+            self, directions=directions, spans=spans, heights=heights, intercept=intercept
+        )
 
 
 def projection_spans(projections: Floats) -> Floats:

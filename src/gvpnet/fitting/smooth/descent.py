@@ -1,6 +1,6 @@
 """Steps downhill under fixed priors: one of Levenberg-Marquardt, then a few of L-BFGS.
 
-The objective is the sum over outputs of squared error / noise, plus the priors' penalty. Its
+The objective is the sum over outputs of loss / noise, plus the priors' penalty. Its
 curvature costs far more than its gradient, so one factorisation starts several steps.
 """
 
@@ -11,6 +11,7 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.fitting.smooth import passes
 from gvpnet.fitting.smooth.curves import Curves
+from gvpnet.fitting.smooth.monotone import Bounds
 from gvpnet.fitting.smooth.priors import Priors
 from gvpnet.fitting.smooth.quadratic import Inverse, Quadratic
 from gvpnet.fitting.smooth.rows import Rows
@@ -32,7 +33,24 @@ class Point:
 class Objective:
     def __init__(self, curves: Curves, priors: Priors, rows: Rows) -> None:
         self._rows, self._noise, self._strengths = rows, priors.noise, priors.strengths(curves)
+        self._bounds = Bounds(curves) if curves.rising.any() else None
         self.start = self._at(curves, curves.parameters)
+
+    @property
+    def is_bounded(self) -> bool:
+        return self._bounds is not None
+
+    def allowed(self, point: Point, step: Floats, inverse: Inverse) -> Floats:
+        """The step, turned aside where it would break a monotone constraint."""
+        return self._bounds.nearest(point.parameters, step, inverse) if self._bounds else step
+
+    def newton(self, point: Point, inverse: Inverse, length: float = 1.0) -> Point:
+        return self.moved(point, self.allowed(point, length * inverse(point.pull), inverse))
+
+    def repair(self, inverse: Inverse) -> None:
+        """Move the start back within the constraints, which a change of basis can break."""
+        if self._bounds and (step := self.allowed(self.start, 0 * self.start.pull, inverse)).any():
+            self.start = self.moved(self.start, step)
 
     def moved(self, point: Point, step: Floats) -> Point:
         parameters = point.parameters + step
@@ -50,14 +68,17 @@ def descend(
     objective: Objective, quadratic: Quadratic, damping: float, steps: int
 ) -> tuple[Point, float]:
     """Raise the damping until a step helps, and go on from there. Return the new damping too."""
+    objective.repair(quadratic.inverse_of_heights)
     start = objective.start
     for attempt in range(6):
         inverse = quadratic.inverse(damping)
-        trial = objective.moved(start, inverse(start.pull))
+        # Only squared error is quadratic in the heights, which damping leaves free.
+        length = 0.5**attempt if start.curves.form.logistic else 1.0
+        trial = objective.newton(start, inverse, length)
         path = [start, trial]
         if not trial.value < start.value:
             # The valleys are curved: refitting the heights saves many a step that overshoots.
-            path = [start, objective.moved(trial, quadratic.inverse_of_heights(trial.pull))]
+            path = [start, objective.newton(trial, quadratic.inverse_of_heights)]
         if path[-1].value < start.value:
             eased = damping / (4 if attempt == 0 else 1)
             return follow(objective, inverse, path, steps), max(eased, 1e-12)
@@ -71,7 +92,8 @@ def follow(objective: Objective, inverse: Inverse, path: list[Point], steps: int
     pairs = [(best.parameters - point.parameters, point.pull - best.pull) for point in path[:-1]]
     length = 1.0
     for _ in range(steps):
-        step = length * _two_loops(best.pull, pairs, inverse)
+        memory = [] if objective.is_bounded else pairs
+        step = objective.allowed(best, length * _two_loops(best.pull, memory, inverse), inverse)
         if step @ best.pull < _NEGLIGIBLE_GAIN:
             break
         trial = objective.moved(best, step)

@@ -22,9 +22,11 @@ def quota(terms: int, rows: int) -> int:
     return max(_LEAST_QUOTA, min(_LOADING_BUDGET // max(terms, 1), rows // 3))
 
 
-def first_focus(directions: Floats, relevance: Floats, mixed: int, most: int) -> Bools:
+def first_focus(directions: Floats, state: State, mixed: int, most: int) -> Bools:
     """Free each new direction's largest loadings, and then the most relevant inputs."""
-    return _largest(directions[:, :mixed] ** 2 + 1e-3 * relevance[:mixed], most, directions.shape)
+    scores = (directions**2 + 1e-3 * state.priors.relevance)[:, :mixed]
+    signs = state.curves.form.signs
+    return _largest(scores, most, directions.shape) & _permitted(directions @ signs > 0, signs)
 
 
 def refocus(state: State, rows: Rows, mixed: int, most: int) -> State:
@@ -37,13 +39,18 @@ def refocus(state: State, rows: Rows, mixed: int, most: int) -> State:
     curvatures = np.outer(rows.weight * (precision @ steepness), rows.covariance.diagonal()) + 1e-9
     # Both are the change in the objective: from zeroing a loading, or from freeing one.
     worth = np.where(curves.free, curves.directions**2 * curvatures, pulls**2 / curvatures)
+    worth *= _permitted(curves.rising, curves.form.signs)
     free = _largest(worth[:, :mixed], most, worth.shape)
     if mixed > 3 * most:  # The best of many useless inputs would look useful.
         free &= (worth > 2 * np.log(mixed) - 2) | _largest(worth[:, :mixed], 1, worth.shape)
     moving = curves.free.any(axis=1, keepdims=True)
-    free &= moving
+    free &= moving & _permitted(curves.rising, curves.form.signs)
     directions = np.where(moving & ~free, 0.0, curves.directions)
     return replace(state, curves=replace(curves, directions=directions, free=free))
+
+
+def _permitted(rising: Bools, signs: Floats) -> Bools:
+    return rising[:, None] | (signs == 0)
 
 
 def _largest(scores: Floats, count: int, shape: tuple[int, ...]) -> Bools:

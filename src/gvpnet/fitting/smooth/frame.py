@@ -2,15 +2,18 @@
 
 The features are the standardised inputs, which directions may mix, and then a warped copy of each
 skewed input. Only that input's axis curve reads the copy, which gives the curve its resolution
-where the rows are: a curve of one warped input is still a curve of that input.
+where the rows are: a curve of one warped input is still a curve of that input. Level numbers come
+last.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from gvpnet._types import Floats, Ints
-from gvpnet.fitting.result import Sample
+from gvpnet.fitting.result import Sample, Task
+from gvpnet.fitting.smooth.form import Form
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.network.box import Box
 
@@ -47,12 +50,15 @@ class Frame:
     target_means: Floats
     target_scales: Floats
     """Shape (outputs,); zero for a constant output."""
+    task: Task
 
     @classmethod
-    def fit(cls, whole: Sample, some: Sample, *, warp: bool) -> "Frame":
+    def fit(cls, whole: Sample, some: Sample, task: Task, *, warp: bool) -> "Frame":
         """Take ranges from the whole table, and moments from some of its rows."""
         box = Box.around(whole.inputs)
-        columns = np.flatnonzero(box.upper > box.lower)
+        mixed = box.upper > box.lower
+        mixed[[*task.codes, *task.ignored]] = False
+        columns = np.flatnonzero(mixed)
         inputs = some.inputs[:, columns]
         means, scales = _moments(inputs, some.weights, box.lower[columns], box.upper[columns])
         warps = []
@@ -60,14 +66,18 @@ class Frame:
             standard = ((inputs[:_WARP_ROWS] - means) / scales).T
             warps = [_evening_warp(feature, values) for feature, values in enumerate(standard)]
         targets = Box.around(whole.targets)
-        return cls(
-            box,
-            columns,
-            means,
-            scales,
-            tuple(filter(None, warps)),
-            *_moments(some.targets, some.weights, targets.lower, targets.upper),
-        )
+        moments = _moments(some.targets, some.weights, targets.lower, targets.upper)
+        if task.classify:
+            moments = np.zeros(len(targets.lower)), np.ones(len(targets.lower))
+        return cls(box, columns, means, scales, tuple(filter(None, warps)), *moments, task)
+
+    @cached_property
+    def form(self) -> Form:
+        signs = np.array([self.task.monotone.get(column, 0) for column in self.columns.tolist()])
+        warped = signs[[warp.feature for warp in self.warps]]
+        signs = np.concatenate([signs, warped, np.zeros(len(self.task.codes))])
+        counts = self.box.upper[list(self.task.codes)].astype(np.int64) + 1
+        return Form(signs, len(self.target_means), self.task.classify, counts)
 
     @property
     def n_mixed(self) -> int:
@@ -82,12 +92,15 @@ class Frame:
         return axes
 
     def chunk(self, rows: Sample) -> Chunk:
-        features = np.empty((self.n_mixed + len(self.warps), len(rows.weights)))
+        features = np.empty((len(self.form.signs), len(rows.weights)))
         standard = features[: self.n_mixed]
         np.subtract(rows.inputs.T[self.columns], self.means[:, None], out=standard)
         standard /= self.scales[:, None]
         for feature, warp in enumerate(self.warps, self.n_mixed):
             features[feature] = warp(standard[warp.feature])
+        counts = self.form.level_counts
+        codes = rows.inputs[:, list(self.task.codes)] + (np.cumsum(counts) - counts)
+        features[self.n_mixed + len(self.warps) :] = codes.T
         scales = np.where(self.target_scales > 0, self.target_scales, 1.0)
         return Chunk(features, ((rows.targets - self.target_means) / scales).T.copy(), rows.weights)
 

@@ -10,7 +10,7 @@ from gvpnet._types import Floats
 from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth import focus, passes
 from gvpnet.fitting.smooth.problem import Problem
-from gvpnet.fitting.smooth.proposals import curve_gains, propose
+from gvpnet.fitting.smooth.proposals import curve_gains, propose, scaled_residuals
 from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.solver import State, improve
 from gvpnet.kernels.threads import map_threads
@@ -39,7 +39,7 @@ class Member:
         for fold in range(len(problem.folds)):
             rows, rng = problem.without(fold), np.random.default_rng([seed, fold])
             member = cls(problem, rows, problem.within(fold), rows.head(search_size), rng)
-            member.by_size[0] = State.empty(member.search_rows)
+            member.by_size[0] = State.empty(problem.frame.form, member.search_rows)
             members.append(member)
         return members
 
@@ -47,9 +47,12 @@ class Member:
         """Begin with a curve along each of the most promising inputs."""
         rows, axes = self.search_rows, self.problem.frame.axes
         sample = rows.glimpse
-        gains = curve_gains(sample.features[axes], sample.targets, sample)
+        gains = curve_gains(
+            sample.features[axes], scaled_residuals(self.by_size[0], sample), sample
+        )
         axes = axes[np.argsort(-gains, kind="stable")[:_MOST_AXIS_TERMS]]
-        directions = (axes[:, None] == np.arange(len(sample.features))).astype(np.float64)
+        signs = self.problem.frame.form.signs
+        directions = (axes[:, None] == np.arange(len(signs))) * np.where(signs < 0, -1.0, 1.0)
         state = self.by_size[0].extended(directions, np.zeros(directions.shape, dtype=bool), rows)
         self.by_size[0] = improve(state, rows, _ADDITIVE_ROUNDS)
 
@@ -60,7 +63,7 @@ class Member:
         state = self.by_size[present]
         directions = propose(state, rows, mixed, size - present, self.rng)
         most = focus.quota(size, len(rows))
-        free = focus.first_focus(directions, state.priors.relevance, mixed, most)
+        free = focus.first_focus(directions, state, mixed, most)
         state = state.extended(directions * free, free, rows)
         self.by_size[size] = self.refit(state, rounds)
 
@@ -80,8 +83,8 @@ class Member:
 
 
 def held_out_errors(members: Sequence[Member], size: int) -> Floats:
-    """Each standardised output's mean squared error, over all the folds."""
-    errors = [passes.squared_errors(m.by_size[size].curves, m.held_out) for m in members]
+    """Each standardised output's mean loss, over all the folds."""
+    errors = [passes.errors(m.by_size[size].curves, m.held_out) for m in members]
     return np.sum(errors, axis=0) / sum(member.held_out.weight for member in members)
 
 
@@ -92,7 +95,7 @@ def grow_together(
     enough: Callable[[dict[int, float]], bool],
     options: RunOptions,
 ) -> dict[int, float]:
-    """Grow through ``sizes`` until ``enough`` says so. Return each size's held-out RMSE."""
+    """Grow through ``sizes`` until ``enough`` says so. Return each size's held-out error."""
     errors: dict[int, float] = {}
     for done, size in enumerate(sizes):
         terms = "1 term" if size == 1 else f"{size} terms"
@@ -105,8 +108,11 @@ def grow_together(
 
 
 def pooled_error(members: Sequence[Member], size: int) -> float:
-    """The held-out RMSE: in the target's units for one output, in spreads for several."""
-    scales = members[0].problem.frame.target_scales
+    """The held-out log loss, or RMSE: in the target's units for one, in spreads for several."""
+    frame = members[0].problem.frame
+    if frame.form.logistic:
+        return float(held_out_errors(members, size).sum() / 2)
+    scales = frame.target_scales
     error = np.sqrt(held_out_errors(members, size)[scales > 0].mean())
     return float(error * scales[0] if len(scales) == 1 else error)
 

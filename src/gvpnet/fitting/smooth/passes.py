@@ -9,14 +9,14 @@ from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.kernels.cubics import add_rarity, pull_back
-from gvpnet.kernels.sines import MARGIN, fill_loadings, fill_modes
+from gvpnet.kernels.sines import fill_loadings, fill_modes
 
-_RARITY_BINS = 24
+_RARITY_BINS = 30
 
 
 @dataclass(frozen=True)
 class Gradient:
-    """Squared errors, and the Jacobian's products with the residuals over the noise."""
+    """The loss, and the Jacobian's products with the residuals over the noise."""
 
     errors: Floats
     """Shape (outputs,)."""
@@ -27,30 +27,28 @@ class Gradient:
     """Shape (terms, features)."""
 
 
-def squared_errors(curves: Curves, rows: Rows) -> Floats:
-    """The weighted sum of squared residuals, for each output."""
-    errors = np.zeros(len(curves.intercept))
+def errors(curves: Curves, rows: Rows) -> Floats:
+    """The weighted loss, for each output."""
+    total, loss = np.zeros(len(curves.intercept)), curves.form.loss
     for chunk in rows:
-        errors += (chunk.targets - curves.predict(chunk.features)) ** 2 @ chunk.weights
-    return errors
+        total += loss.errors(chunk.targets, curves.predict(chunk.features), chunk.weights)[0]
+    return total
 
 
 def gradient(curves: Curves, rows: Rows, noise: Floats) -> Gradient:
-    errors, intercept = np.zeros((2, len(noise)))
+    total, intercept = np.zeros((2, len(noise)))
     loadings = np.zeros(curves.directions.shape)
-    moments = np.zeros((len(noise), len(curves), basis.INNER_CELLS + 2, 4))
+    moments = np.zeros((len(noise), len(curves), basis.CELLS, 4))
     for chunk in rows:
-        places = curves.places(curves.directions @ chunk.features)
-        predictions, slopes = curves.evaluate(places, summed=True)
-        residuals = chunk.targets - predictions
-        pulls = residuals * chunk.weights
-        errors += np.vecdot(pulls, residuals)
-        pulls /= noise[:, None]
+        places, predictions, slopes = curves.forward(chunk.features)
+        losses, pulls = curves.form.loss.errors(chunk.targets, predictions, chunk.weights)
+        total += losses
+        pulls *= chunk.weights / noise[:, None]
         intercept += pulls.sum(axis=1)
         pull_back(places, pulls, slopes, moments)
         loadings += (slopes[0] if len(noise) == 1 else slopes.sum(axis=0)) @ chunk.features.T
     heights = basis.to_modes(moments, curves.sizes.max(initial=1))
-    return Gradient(errors, heights, intercept, loadings * curves.stretch[:, None])
+    return Gradient(total, heights, intercept, loadings * curves.stretch[:, None])
 
 
 def gram_matrices(curves: Curves, rows: Rows, share: float, dtype: type) -> Floats:
@@ -69,8 +67,10 @@ def _thinned(curves: Curves, chunk: Chunk, share: float) -> Chunk:
     """A weighted sample that favours rows in the curves' tails, which few others stand for."""
     rarity = np.full(len(chunk), 1e-9)
     places = curves.places(curves.directions @ chunk.features)
-    add_rarity(places, basis.INNER_CELLS + 2, _RARITY_BINS, rarity)
+    add_rarity(places, basis.CELLS, _RARITY_BINS, rarity)
     rarity *= chunk.weights
+    if curves.form.logistic:
+        rarity *= curves.form.loss.curvatures(curves.predict(chunk.features)).mean(axis=0)
     chances = np.minimum(rarity * (share / rarity.mean()), 1.0)
     kept = np.flatnonzero(np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0.0))
     features, targets = chunk.features.take(kept, axis=1), chunk.targets.take(kept, axis=1)
@@ -80,11 +80,15 @@ def _thinned(curves: Curves, chunk: Chunk, share: float) -> Chunk:
 def _add_grams(curves: Curves, chunk: Chunk, jacobian: Floats, grams: Floats) -> None:
     terms, inputs = map(np.ascontiguousarray, np.nonzero(curves.free))
     modes = curves.n_coefficients - 1
-    scales = np.sqrt(chunk.weights)
-    places = curves.places(curves.directions @ chunk.features)
-    fill_modes(MARGIN + (places - 1) * basis.CELL_WIDTH, curves.starts, scales, jacobian)
-    jacobian[modes] = scales
-    for gram, slopes in zip(grams, curves.evaluate(places, summed=True)[1], strict=True):
+    places, predictions, all_slopes = curves.forward(chunk.features)
+    positions = basis.positions(places)
+    all_scales = np.sqrt(chunk.weights * curves.form.loss.curvatures(predictions))
+    for output, (gram, slopes, scales) in enumerate(
+        zip(grams, all_slopes, all_scales, strict=True)
+    ):
+        if output == 0 or curves.form.logistic:
+            fill_modes(positions, curves.starts, scales, jacobian)
+            jacobian[modes] = scales
         slopes *= curves.stretch[:, None]
         slopes *= scales
         fill_loadings(slopes, chunk.features, terms, inputs, jacobian[modes + 1 :])

@@ -12,14 +12,19 @@ import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth.curves import Curves
+from gvpnet.fitting.smooth.form import Form
 from gvpnet.kernels.sines import MAX_MODES
 
 _FREQUENCIES = np.arange(MAX_MODES) / 2
 _SPECTRA = np.stack([np.ones(MAX_MODES), _FREQUENCIES**4, _FREQUENCIES**8])
 _FIRST_STIFFNESS = np.array([0.3, 0.5, 1e-3])
+_FIRST_LOGIT_VARIANCE = 3.0
 _SHARED_CURVES = 1.0
 _SHARED_INPUTS = 0.5
 _SHARED_LOADINGS = 2.0
+_LEAST = (1e-4, 1e-6, 1e-14)
+_LEAST_LOGIT_STIFFNESS = (1e-3, 1e-3, 1e-14)
+"""Separable classes would otherwise drive the logits to infinity."""
 _NOISE_FLOOR = 1e-11
 
 
@@ -31,11 +36,14 @@ class Determined:
     """Shape (outputs, terms, MAX_MODES)."""
     loadings: Floats
     """Shape (terms, features)."""
+    effects: Floats | float = 0.0
+    """Each output's sum over the levels' effects."""
 
     @property
     def per_output(self) -> Floats:
         """The degrees of freedom that each output spends, with its intercept."""
-        return 1 + self.modes.sum(axis=(1, 2)) + self.loadings.sum() / len(self.modes)
+        shared = self.loadings.sum() / len(self.modes)
+        return 1 + self.modes.sum(axis=(1, 2)) + shared + self.effects
 
 
 @dataclass(frozen=True)
@@ -47,12 +55,14 @@ class Priors:
     relevance: Floats
     """Shape (features,): the variance that an input's loadings share."""
     noise: Floats
-    """Shape (outputs,): the residuals' variance."""
+    """Shape (outputs,): the residuals' variance, or 1 under a logistic loss."""
 
     @classmethod
-    def initial(cls, features: int, outputs: int) -> "Priors":
-        relevance = np.full(features, 1 / features)
-        return cls(np.empty((0, 3)), np.empty((0, features)), relevance, np.full(outputs, 0.3))
+    def initial(cls, form: Form) -> "Priors":
+        features, noise = len(form.signs), np.full(form.outputs, 1.0 if form.logistic else 0.3)
+        return cls(
+            np.empty((0, 3)), np.empty((0, features)), np.full(features, 1 / features), noise
+        )
 
     @property
     def precisions(self) -> Floats:
@@ -67,9 +77,10 @@ class Priors:
     def select(self, terms: Ints | Bools) -> "Priors":
         return replace(self, stiffness=self.stiffness[terms], spreads=self.spreads[terms])
 
-    def extended(self, directions: Floats) -> "Priors":
+    def extended(self, directions: Floats, form: Form) -> "Priors":
         """Add priors for new terms, loose enough to take up what is left unexplained."""
-        stiffness = np.tile(_FIRST_STIFFNESS / self.noise.mean(), (len(directions), 1))
+        unexplained = _FIRST_LOGIT_VARIANCE if form.logistic else self.noise.mean()
+        stiffness = np.tile(_FIRST_STIFFNESS / unexplained, (len(directions), 1))
         spreads = (2 * self.relevance + directions**2) / 3
         return replace(
             self,
@@ -80,9 +91,9 @@ class Priors:
     def updated(
         self, curves: Curves, determined: Determined, errors: Floats, weight: float
     ) -> "Priors":
-        """One round of evidence updates, given the squared errors on rows of this weight."""
+        """One round of evidence updates, given the loss on rows of this weight."""
         spare = np.maximum(weight - determined.per_output, 0.05 * weight)
-        noise = np.maximum(errors / spare, _NOISE_FLOOR)
+        noise = self.noise if curves.form.logistic else np.maximum(errors / spare, _NOISE_FLOOR)
         if not len(curves):
             return replace(self, noise=noise)
         return Priors(
@@ -100,7 +111,7 @@ class Priors:
         shared = np.exp(np.average(own, axis=0, weights=counts + 1e-12))
         proposed = (counts + pseudo) / (sizes + pseudo / shared)
         proposed = np.clip(proposed, self.stiffness / 30, self.stiffness * 30)
-        return np.clip(proposed, [1e-4, 1e-6, 1e-14], 1e14)
+        return np.clip(proposed, _LEAST_LOGIT_STIFFNESS if curves.form.logistic else _LEAST, 1e14)
 
     def _updated_spreads(self, curves: Curves, determined: Determined) -> tuple[Floats, Floats]:
         counts = determined.loadings

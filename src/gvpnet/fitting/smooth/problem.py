@@ -8,9 +8,10 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.result import Fit
+from gvpnet.fitting.result import Fit, Task
 from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.rows import CHUNK_ROWS, Chunk, Rows
+from gvpnet.fitting.smooth.solver import State
 from gvpnet.network import Network
 
 _MOMENT_ROWS = 10_000
@@ -25,8 +26,8 @@ class Problem:
     """The chunks of each fold, and last those of the rows in no fold."""
 
     @classmethod
-    def of(cls, table: DistinctRows, folds: list[slice], *, warp: bool) -> "Problem":
-        frame = Frame.fit(table.sample, table.take(slice(_MOMENT_ROWS)), warp=warp)
+    def of(cls, table: DistinctRows, folds: list[slice], task: Task, *, warp: bool) -> "Problem":
+        frame = Frame.fit(table.sample, table.take(slice(_MOMENT_ROWS)), task, warp=warp)
         rest = slice(folds[-1].stop if folds else 0, len(table))
         parts = [
             [
@@ -60,15 +61,18 @@ class Problem:
 
     def level_result(self) -> Fit:
         """The fit that predicts the mean everywhere."""
-        box, sample = self.frame.box, self.table.sample
-        means = self.frame.target_means
-        means = means + np.average(sample.targets - means, axis=0, weights=sample.weights)
-        network = Network(means, (), box.lower, box.upper, box.origin)
-        held_out = []
-        for fold in range(len(self.folds)):
-            rows = self.without(fold)
-            mean = sum(chunk.targets @ chunk.weights for chunk in rows) / rows.weight
-            held_out.append(np.outer(mean, np.ones(len(self.within(fold)))))
+        box = self.frame.box
+        intercept = self.frame.targets(self._level(self.everything()))
+        network = Network(intercept, (), box.lower, box.upper, box.origin)
+        held_out = [
+            np.outer(self._level(self.without(fold)), np.ones(len(self.within(fold))))
+            for fold in range(len(self.folds))
+        ]
         constant = "target" if self.frame.n_mixed else "inputs"
         note = f"Every row has the same {constant}, so the model is a constant."
         return self.result(network, held_out, notes=(note,))
+
+    def _level(self, rows: Rows) -> Floats:
+        if self.frame.form.logistic:
+            return State.empty(self.frame.form, rows).curves.intercept
+        return np.sum([chunk.targets @ chunk.weights for chunk in rows], axis=0) / rows.weight

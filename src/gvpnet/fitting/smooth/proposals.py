@@ -1,13 +1,15 @@
 """Directions along which the residuals still show a curve."""
 
 import numpy as np
+from scipy.optimize import isotonic_regression
 
-from gvpnet._types import Floats, Ints
+from gvpnet._types import Bools, Floats, Ints
+from gvpnet.fitting.smooth.monotone import allowed_directions
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.kernels.binning import add_hat_sums
 
-_KNOTS = 9
+CURVE_KNOTS = 9
 _REACH = 2.5
 _MOST_INPUTS = 128
 _RANDOM_CANDIDATES = 48
@@ -16,8 +18,7 @@ _RANDOM_CANDIDATES = 48
 def propose(state: State, rows: Rows, mixed: int, count: int, rng: np.random.Generator) -> Floats:
     """Choose ``count`` directions in the first ``mixed`` features, best first."""
     sample = rows.glimpse
-    residuals = sample.targets - state.curves.predict(sample.features)
-    residuals /= np.sqrt(state.priors.noise)[:, None]
+    residuals = scaled_residuals(state, sample)
     inputs = np.arange(mixed)
     most = min(_MOST_INPUTS, max(len(sample) // 3, 8))
     if mixed > most:
@@ -32,9 +33,12 @@ def propose(state: State, rows: Rows, mixed: int, count: int, rng: np.random.Gen
             _random_directions(state, inputs, _RANDOM_CANDIDATES + 2 * count, rng),
         ]
     )
+    signs = state.curves.form.signs[inputs]
+    if signs.any():
+        candidates = allowed_directions(candidates, signs)
     variances = np.vecdot(candidates @ covariance, candidates)
     candidates = candidates[variances > 0] / np.sqrt(variances[variances > 0, None])
-    gains = curve_gains(candidates @ features, residuals, sample)
+    gains = curve_gains(candidates @ features, residuals, sample, candidates @ signs > 0)
     overlaps = np.minimum(np.abs(candidates @ covariance @ candidates.T), 1)
     directions = np.zeros((count, len(sample.features)))
     for direction in directions:
@@ -44,17 +48,30 @@ def propose(state: State, rows: Rows, mixed: int, count: int, rng: np.random.Gen
     return directions
 
 
-def curve_gains(projections: Floats, residuals: Floats, sample: Chunk) -> Floats:
+def scaled_residuals(state: State, sample: Chunk) -> Floats:
+    """Residuals in units of the noise."""
+    loss, predictions = state.curves.form.loss, state.curves.predict(sample.features)
+    variances = state.priors.noise * loss.curvatures(predictions).mean(axis=1)
+    return loss.errors(sample.targets, predictions, sample.weights)[1] / np.sqrt(variances)[:, None]
+
+
+def curve_gains(
+    projections: Floats, residuals: Floats, sample: Chunk, rising: Bools | None = None
+) -> Floats:
     """The squared error that a coarse curve along each unit-variance projection would remove."""
-    bands = np.zeros((len(projections), 2, _KNOTS))
-    moments = np.zeros((len(projections), len(residuals), _KNOTS))
-    positions = (projections + _REACH) * ((_KNOTS - 1) / (2 * _REACH))
+    bands = np.zeros((len(projections), 2, CURVE_KNOTS))
+    moments = np.zeros((len(projections), len(residuals), CURVE_KNOTS))
+    positions = (projections + _REACH) * ((CURVE_KNOTS - 1) / (2 * _REACH))
     add_hat_sums(positions, sample.weights, residuals, bands, moments)
-    grams = np.zeros((len(projections), _KNOTS, _KNOTS))
-    knots = np.arange(_KNOTS)
+    grams = np.zeros((len(projections), CURVE_KNOTS, CURVE_KNOTS))
+    knots = np.arange(CURVE_KNOTS)
     grams[:, knots, knots] = bands[:, 0] + 1.0
     grams[:, knots[1:], knots[:-1]] = grams[:, knots[:-1], knots[1:]] = bands[:, 1, :-1]
-    return (moments.mT * np.linalg.solve(grams, moments.mT)).sum(axis=(1, 2))
+    values = np.linalg.solve(grams, moments.mT)
+    for line in np.flatnonzero(False if rising is None else rising):
+        for curve in values[line].T:
+            curve[:] = isotonic_regression(curve, weights=bands[line, 0] + 1.0).x
+    return (values * (2 * moments.mT - grams @ values)).sum(axis=(1, 2)).clip(0)
 
 
 def _moment_directions(features: Floats, pulls: Floats, covariance: Floats) -> Floats:

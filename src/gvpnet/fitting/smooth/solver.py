@@ -8,6 +8,9 @@ from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth import passes
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.descent import Objective, descend, follow
+from gvpnet.fitting.smooth.form import Form
+from gvpnet.fitting.smooth.levels import refit_effects
+from gvpnet.fitting.smooth.monotone import clipped
 from gvpnet.fitting.smooth.priors import Determined, Priors
 from gvpnet.fitting.smooth.quadratic import Quadratic
 from gvpnet.fitting.smooth.rows import Rows
@@ -38,13 +41,21 @@ class State:
     """The number of modes that each curve will get in the next round."""
 
     @classmethod
-    def empty(cls, rows: Rows) -> "State":
-        shape = len(rows.glimpse.features), len(rows.glimpse.targets)
-        return cls(Curves.level(*shape), Priors.initial(*shape))
+    def empty(cls, form: Form, rows: Rows) -> "State":
+        """A level fit: zero for standardised targets, or the classes' log shares."""
+        curves = Curves.level(form)
+        if form.logistic:
+            counts = sum(chunk.targets @ chunk.weights for chunk in rows) + np.full(
+                form.outputs, 0.5
+            )
+            others = counts.mean() if form.outputs > 1 else rows.weight + 1 - counts
+            curves = replace(curves, intercept=np.log(counts / others))
+        priors = Priors.initial(form)
+        return cls(refit_effects(curves, rows, priors.noise)[0], priors)
 
     def extended(self, directions: Floats, free: Bools, rows: Rows) -> "State":
         curves = self.curves.extended(directions, free, FIRST_MODES, rows.glimpse.features)
-        return State(curves, self.priors.extended(directions))
+        return State(curves, self.priors.extended(directions, curves.form))
 
     def select(self, terms: Ints | Bools) -> "State":
         return State(self.curves.select(terms), self.priors.select(terms))
@@ -66,8 +77,17 @@ def settle(state: State, rows: Rows) -> State:
     held = replace(state.curves, free=np.zeros_like(state.curves.free))
     quadratic = _quadratic(held, state.priors, rows, _CURVATURE_ROWS)
     objective = Objective(held, state.priors, rows)
+    objective.repair(quadratic.inverse_of_heights)
     settled = follow(objective, quadratic.inverse_of_heights, [objective.start], _STEPS).curves
-    return replace(state, curves=replace(settled, free=state.curves.free))
+    settled = refit_effects(settled, rows, state.priors.noise)[0]
+    return replace(state, curves=clipped(replace(settled, free=state.curves.free)))
+
+
+def loading_evidence(state: State, rows: Rows) -> Floats:
+    """Each free loading's squared z-score, as it would be without its prior."""
+    shares = _quadratic(state.curves, state.priors, rows, 4000).determined().loadings
+    variances = state.priors.spreads * shares * (1 - shares)
+    return np.where(shares > 1e-6, state.curves.directions**2 / (variances + 1e-300), 0.0)
 
 
 def _round(state: State, rows: Rows) -> State:
@@ -78,11 +98,16 @@ def _round(state: State, rows: Rows) -> State:
     needed = _ROWS_PER_PARAMETER * (curves.n_coefficients + int(curves.free.sum()))
     quadratic = _quadratic(curves, priors, rows, max(needed, _FEWEST_CURVATURE_ROWS))
     point, damping = descend(Objective(curves, priors, rows), quadratic, state.damping, _STEPS)
-    determined = quadratic.determined()
-    priors = priors.updated(point.curves, determined, point.errors, rows.weight)
-    spent = np.minimum(determined.per_output / rows.weight, 0.95)
-    score = float(np.mean(np.log(priors.noise / (1 - spent))))
-    return State(point.curves, priors, damping, score, _wanted_sizes(curves, determined))
+    curves, effects = refit_effects(point.curves, rows, priors.noise)
+    determined = replace(quadratic.determined(), effects=effects)
+    priors = priors.updated(curves, determined, point.errors, rows.weight)
+    spent = determined.per_output / rows.weight
+    if curves.form.logistic:
+        expected = point.errors / rows.weight + 2 * spent
+    else:
+        expected = priors.noise / (1 - np.minimum(spent, 0.95))
+    score = float(np.log(expected).mean())
+    return State(curves, priors, damping, score, _wanted_sizes(curves, determined))
 
 
 def _quadratic(curves: Curves, priors: Priors, rows: Rows, count: int) -> Quadratic:

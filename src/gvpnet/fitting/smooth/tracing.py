@@ -11,9 +11,11 @@ import numpy as np
 from scipy.linalg import solveh_banded
 
 from gvpnet._types import Floats, Ints
+from gvpnet.fitting.smooth.basis import INNER_CELLS, TANGENT_CELLS
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.frame import Frame, Warp
-from gvpnet.fitting.smooth.rows import Rows
+from gvpnet.fitting.smooth.monotone import enforce
+from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.kernels.binning import add_hat_sums
 from gvpnet.network import Network, Term
 
@@ -66,9 +68,28 @@ def trace(
         knots, distinct = np.unique(knots + offset, return_index=True)
         values = (values.T[distinct] / len(fits) - level) * frame.target_scales
         terms.append(Term(direction, knots, values))
+    for term, spread in _level_terms(fits, frame, sample):
+        terms.append(term)
+        spreads.append(spread)
     ordered = tuple(terms[term] for term in np.argsort(-np.array(spreads), kind="stable"))
     box = frame.box
-    return Network(frame.targets(intercept), ordered, box.lower, box.upper, box.origin)
+    network = Network(frame.targets(intercept), ordered, box.lower, box.upper, box.origin)
+    return enforce(network, frame.task.monotone)
+
+
+def _level_terms(fits: Sequence[Curves], frame: Frame, sample: Chunk) -> list[tuple[Term, float]]:
+    """For each level feature, a term with a knot at each code, and that term's sum of squares."""
+    effects, form = np.mean([fit.effects for fit in fits], axis=0), frame.form
+    tables = np.split(effects.T * frame.target_scales, np.cumsum(form.level_counts))[:-1]
+    terms = []
+    for column, table, levels in zip(
+        frame.task.codes, tables, form.levels(sample.features), strict=True
+    ):
+        direction = (np.arange(len(frame.box.origin)) == column).astype(np.float64)
+        knots = np.arange(-1.0, len(table)) - frame.box.origin[column]
+        term = Term(direction, knots, np.pad(table, [(1, 0), (0, 0)]))
+        terms.append((term, float((effects[:, levels] ** 2).sum(axis=0) @ sample.weights)))
+    return terms
 
 
 def _ridges(fits: Sequence[Curves], frame: Frame, merge: bool) -> list[_Ridge]:
@@ -96,21 +117,20 @@ def _trace_ridge(ridge: _Ridge, frame: Frame, tolerance: Floats) -> tuple[Floats
     """Knots along the ridge's loadings, and values of shape (outputs, knots)."""
     first, warp = ridge.parts[0], ridge.warp
     reach = frame.reach(ridge.loadings)
-    if warp:
-        length = first.directions[0].sum()
-        grid, corners = _grid(first.spans[0] / length, warp(reach))
-        points = warp.invert(grid)
-    else:
-        length = first.directions[0, : frame.n_mixed] @ ridge.loadings
-        grid, corners = _grid(np.sort(first.spans[0] / length), reach)
-        points = grid
-    values = ridge.values(grid * length)
+    along = np.sign(np.abs(first.directions[0])) if warp else ridge.loadings
+    lengths = [part.directions[0, : len(along)] @ along for part in ridge.parts]
+    spans = [part.spans[0] / length for part, length in zip(ridge.parts, lengths, strict=True)]
+    grid, corners = _grid(spans, warp(reach) if warp else reach)
+    points = warp.invert(grid) if warp else grid
+    values = ridge.values(grid * lengths[0])
     knots = points[np.union1d(corners, _knot_places(points, values / tolerance[:, None]))]
     return knots, _least_squares(knots, points, values)
 
 
-def _grid(span: Floats, reach: Floats) -> tuple[Floats, Ints]:
-    """Points from end to end of the reach, dense over the span, and where each stretch ends."""
+def _grid(parts: list[Floats], reach: Floats) -> tuple[Floats, Ints]:
+    """Points from end to end of the reach, dense over the spans, and where each stretch ends."""
+    slack = TANGENT_CELLS / INNER_CELLS * np.ptp(parts, axis=1).max()
+    span = np.min(parts) - slack, np.max(parts) + slack
     slack = 1e-3 * min(np.ptp(span), np.ptp(reach))
     low = span[0] if reach[0] + slack < span[0] < reach[1] - 2 * slack else reach[0]
     high = span[1] if low + slack < span[1] < reach[1] - slack else reach[1]

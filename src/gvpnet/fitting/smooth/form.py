@@ -1,0 +1,26 @@
+"""What stays fixed throughout a fit: the loss, the constraints and the features' roles."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from gvpnet._types import Floats, Ints
+from gvpnet.fitting.smooth.loss import Logistic, Loss, Squared
+
+
+@dataclass(frozen=True)
+class Form:
+    signs: Floats
+    """Shape (features,): 1 or -1 where the fit must rise or fall with a feature, or else 0."""
+    outputs: int
+    logistic: bool = False
+    level_counts: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    """The last features hold level numbers, this many each, counted on from one to the next."""
+
+    @property
+    def loss(self) -> Loss:
+        return Logistic() if self.logistic else Squared()
+
+    def levels(self, features: Floats) -> Ints:
+        """Shape (level features, rows)."""
+        return features[len(features) - len(self.level_counts) :].astype(np.int64)

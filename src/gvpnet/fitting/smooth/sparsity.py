@@ -1,0 +1,44 @@
+"""Sets to zero the loadings that the data do not tell from zero."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gvpnet._types import Bools, Floats
+from gvpnet.fitting.smooth.curves import Curves
+from gvpnet.fitting.smooth.rows import Rows
+from gvpnet.fitting.smooth.solver import State, improve, loading_evidence
+
+_LEAST_EVIDENCE = 6.0
+_MOST_PASSES = 5
+_ROUNDS = 2
+
+
+def sparsify(state: State, rows: Rows) -> State:
+    """Drop idle loadings, fewer at a time if need be, while the fit stays as good."""
+    boldness = 1.0
+    for _ in range(_MOST_PASSES):
+        evidence = loading_evidence(state, rows)
+        idle = _idle(evidence, state.curves, boldness)
+        if not idle.any():
+            break
+        trial = improve(_without(state, idle), rows, _ROUNDS)
+        # Correlated inputs can each look idle, and yet be needed together.
+        if trial.score < state.score + 2 * (evidence[idle] + 1).sum() / rows.weight + 0.005:
+            state = trial
+        else:
+            boldness /= 3
+    return state
+
+
+def _idle(evidence: Floats, curves: Curves, boldness: float) -> Bools:
+    """The weakest share of the loadings that lack evidence. Each term keeps its largest."""
+    weak = curves.free & (evidence < _LEAST_EVIDENCE)
+    weak[np.arange(len(weak)), np.abs(curves.directions).argmax(axis=1)] = False
+    return weak & (evidence <= np.quantile(evidence[weak], boldness)) if weak.any() else weak
+
+
+def _without(state: State, idle: Bools) -> State:
+    curves = state.curves
+    directions = np.where(idle, 0.0, curves.directions)
+    return replace(state, curves=replace(curves, directions=directions, free=curves.free & ~idle))
