@@ -19,6 +19,7 @@ SUITES = {
     "large": False,
     "gvp": False,
     "theory": False,
+    "linear": False,
     "footprint": False,
 }
 
