@@ -11,7 +11,6 @@ import typer
 
 from gvpnet._files import atomic_write
 from gvpnet.cli import options
-from gvpnet.cli.fit import _split
 from gvpnet.cli.running import instant_interrupt
 from gvpnet.cli.terminal import show, tell
 from gvpnet.errors import FitWarning, InputError
@@ -71,7 +70,7 @@ def explore(
 
         if target:
             table = options.read_data(data, encoding, separator, decimal, header_line, sheet)
-            inputs, values, _ = _split(table, target[0], None, ignore or [])
+            inputs, values, _ = options.split_columns(table, target[0], ignore or [])
             names, name = inputs.columns, values.name
             found = survey(inputs.to_numpy(), values.to_numpy(), chosen, seed=seed, n_jobs=jobs)
         else:

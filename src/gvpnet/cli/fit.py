@@ -3,7 +3,7 @@
 import warnings
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -11,11 +11,6 @@ from gvpnet.cli import options
 from gvpnet.cli.running import check_output, instant_interrupt
 from gvpnet.cli.terminal import note, progress, show, tell
 from gvpnet.errors import FitWarning, InputError
-
-if TYPE_CHECKING:
-    import polars as pl
-
-    from gvpnet.tables.table import Table
 
 
 class Method(StrEnum):
@@ -86,7 +81,7 @@ def fit(
 
     with instant_interrupt():
         table = options.read_data(data, encoding, separator, decimal, header_line, sheet)
-        inputs, values, frequencies = _split(table, target[0], weights, ignore or [])
+        inputs, values, frequencies = options.split_columns(table, target[0], ignore or [], weights)
         tell(f"Fitting {values.name!r} on {inputs.height:,} rows by {inputs.width:,} inputs.")
         estimator = _estimator_class(model)(**settings)
         with progress() as report, warnings.catch_warnings():
@@ -130,29 +125,3 @@ def _estimator_class(method: Method) -> Any:
     from gvpnet.estimators.parallel import ParallelGVPRegressor
 
     return ParallelGVPRegressor
-
-
-def _split(
-    table: "Table", target: str, weights: str | None, ignore: list[str]
-) -> tuple["pl.DataFrame", "pl.Series", Any]:
-    """Return the inputs, the target and the weights. Every other column is an input."""
-    target = table.find(target)
-    weights = None if weights is None else table.find(weights)
-    ignored = {table.find(name) for name in ignore}
-    if target == weights or target in ignored:
-        raise InputError(f"{target!r} is the target, so it cannot go to --weights or --ignore.")
-    taken = {target, weights, *ignored}
-    names = [name for name in table.frame.columns if name not in taken]
-    if not names:
-        raise InputError(f"{table.name} has no column left to predict {target!r} from.")
-    values = table.numbers([target], "Choose another --target.").to_series()
-    inputs = table.numbers(names, "Leave the column out with --ignore.")
-    return inputs, values, None if weights is None else _frequencies(table, weights)
-
-
-def _frequencies(table: "Table", column: str) -> Any:
-    weights = table.numbers([column], "Choose other --weights.").to_series().to_numpy()
-    if weights.min() < 0:
-        place = table.place(int((weights < 0).argmax()), column)
-        raise InputError(f"{place}: a weight cannot be negative. Use 0 to leave a row out.")
-    return weights
