@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.errors import InputError
+from gvpnet.geometry.checks import as_number, as_points
 from gvpnet.network.arrays import sealed
 
 _EPS = np.finfo(np.float64).eps
@@ -36,9 +37,7 @@ class Hyperplane:
         given = sealed(normal, "A hyperplane's normal")
         if not np.any(given):
             raise InputError("A hyperplane's normal is zero. Give it a non-zero entry.")
-        if np.ndim(c):
-            raise InputError(f"A hyperplane's c must be one number, not shape {np.shape(c)}.")
-        constant = float(sealed([c], "A hyperplane's c")[0])
+        constant = as_number(c, "A hyperplane's c")
         exponent = math.frexp(np.abs(given).max())[1]
         with np.errstate(over="ignore", under="ignore"):
             a, scaled = np.ldexp(given, -exponent), float(np.ldexp(constant, -exponent))
@@ -170,13 +169,7 @@ class Hyperplane:
         return f"Hyperplane({normal}, {self.c:g})"
 
     def _points(self, x: ArrayLike) -> Floats:
-        points = sealed(x, "x", (1, 2))
-        if points.shape[-1] != self.dimension:
-            raise InputError(
-                f"This plane is in dimension {self.dimension}, so x must have shape "
-                f"({self.dimension},) or (points, {self.dimension}), not {points.shape}."
-            )
-        return points
+        return as_points(x, self.dimension, "This plane")
 
     def _offset_of_parallel(self, other: "Hyperplane") -> Floats:
         if other.dimension != self.dimension:

@@ -5,9 +5,12 @@ from typing import Any
 
 # A module loads on first use, so that a picture costs only the imports that it needs.
 _PICTURES = {
+    "boundaries": ("decision_boundary", "unit_lines"),
     "cones": ("cones_on_circle", "induced_values", "spectral_coordinates"),
+    "criteria": ("level_sets", "tangent_to_graph"),
     "error_surface": ("error_on_circle", "error_on_sphere"),
     "gvp_network": ("projected_rows", "triangular_representation"),
+    "planes": ("hyperplanes", "point_decomposition"),
     "unit_descent": ("descent_losses", "descent_paths"),
 }
 _HOMES = {name: module for module, names in _PICTURES.items() for name in names}
