@@ -17,14 +17,14 @@ def _draw(model: Perceptron | LMS, X: np.ndarray, y: np.ndarray, update: int) ->
 def perceptron_step() -> Figure:
     X = np.random.default_rng(1).normal(size=(30, 2))
     y = np.where(X @ [1, 1] > 0, "A", "B")
-    return _draw(Perceptron(eta0=1, fit_intercept=False).fit(X, y, start=[2.5, -2]), X, y, 2)
+    return _draw(Perceptron(eta0=1, fit_intercept=False).fit(X, y, start=[3.5, -1]), X, y, 1)
 
 
 def lms_step() -> Figure:
     rng = np.random.default_rng(0)
     X = rng.uniform(-2, 2, size=(20, 1))
     y = 1 + 2 * X[:, 0] + rng.normal(0, 0.4, 20)
-    return _draw(LMS(eta0=0.2).fit(X, y), X, y, 2)
+    return _draw(LMS(eta0=0.15, shuffle=False).fit(X, y), X, y, 2)
 
 
 PICTURES = {"perceptron-step": perceptron_step, "lms-step": lms_step}

@@ -108,3 +108,13 @@ def test_a_new_class_in_a_stream_is_refused():
     model = Perceptron().partial_fit(X[:2], ["a", "b"])
     with pytest.raises(InputError, match="'c'"):
         model.partial_fit(X[:1], ["c"])
+
+
+def test_levelling_off_above_the_first_loss_is_not_convergence():
+    with pytest.warns(ConvergenceWarning, match="diverged"):
+        LMS(eta0=1.2, fit_intercept=False, shuffle=False).fit([[1], [1], [2]], [1, -1, 0.1])
+
+
+def test_targets_whose_squares_overflow_are_refused():
+    with pytest.raises(InputError, match="Scale down"):
+        LMS().fit(X, Y * 1e200)

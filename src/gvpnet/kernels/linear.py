@@ -15,8 +15,7 @@ _ROWS_AHEAD = 8
 _CACHE_LINE = 64
 
 
-@intrinsic
-def _prefetch(typing_context: Any, address: Any) -> Any:
+def _prefetch_code(typing_context: Any, address: Any) -> Any:
     """Ask the processor to start loading an address, which Numba has no function for."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -27,6 +26,9 @@ def _prefetch(typing_context: Any, address: Any) -> Any:
         builder.call(function, [builder.inttoptr(arguments[0], pointer), flag(0), flag(3), flag(1)])
 
     return types.void(types.intp), generate
+
+
+_prefetch: Any = intrinsic(_prefetch_code)
 
 
 @summing_kernel

@@ -128,6 +128,9 @@ def advance(descent: Descent, rows: Rows, y: Floats, step: float, settings: Sett
     scale = float(np.mean(loss.value(np.zeros(len(y)), y)))
     first = float(np.mean(loss.value(rows.scores(weights), y))) if weights.any() else scale
     scale = max(abs(scale), abs(first))
+    if not np.isfinite(scale + first):
+        rows.require_finite()
+        raise InputError("The loss is not finite at the start. Scale down y, X or the weights.")
     best, best_weights, waited, cuts = np.inf, weights, 0, 0
     reason, losses = OUT_OF_EPOCHS, list[float]()
     for epoch in range(settings.max_iter):
@@ -167,7 +170,8 @@ def advance(descent: Descent, rows: Rows, y: Floats, step: float, settings: Sett
     if settings.keep_best and reason in (STALLED, OUT_OF_EPOCHS):
         weights = best_weights
     # Slow divergence also stops improving. Only a full batch's loss is free of noise.
-    rose = losses[-1] > (min(losses) + 1e-12 * scale if full else 10 * scale)
+    allowed = scale if reason == CONVERGED else 10 * scale
+    rose = losses[-1] > (min(losses) + 1e-12 * scale if full else allowed)
     safe = safe_step(loss, rows, settings) if rose or reason == DIVERGED else None
     if rose and (sizes[-1] >= 2 * safe if safe else losses[-1] > 10 * scale > 0):
         reason = DIVERGED

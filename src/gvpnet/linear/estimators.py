@@ -84,7 +84,7 @@ class _Learner(BaseEstimator):
 
     def _read(self, X: Any, y: Any, fresh: bool) -> tuple[Floats, Any]:
         if fresh:
-            vars(self).pop("coef_", None)
+            self.__dict__.pop("coef_", None)
         # The engine meets every input anyway, and names one that is not finite.
         options = {"dtype": np.float64, "order": "C", "ensure_all_finite": not fresh}
         with _as_input_error():
