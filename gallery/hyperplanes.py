@@ -23,7 +23,7 @@ def planes() -> Figure:
 def decomposition() -> Figure:
     figure, left, right = _pair()
     plots.point_decomposition(Hyperplane([3, 4], 10), [7, 1], ax=left)
-    plots.point_decomposition(Hyperplane([-1, 2], 8), [3, 3], ax=right)
+    plots.point_decomposition(Hyperplane([1, -2], 8), [4, 0.5], ax=right)
     return figure
 
 

@@ -10,6 +10,7 @@ _PICTURES = {
     "criteria": ("level_sets", "tangent_to_graph"),
     "error_surface": ("error_on_circle", "error_on_sphere"),
     "gvp_network": ("projected_rows", "triangular_representation"),
+    "learning_steps": ("learning_film", "learning_step"),
     "planes": ("hyperplanes", "point_decomposition"),
     "unit_descent": ("descent_losses", "descent_paths"),
 }

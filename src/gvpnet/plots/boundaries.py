@@ -97,7 +97,9 @@ def unit_lines(network: Network, row: ArrayLike | None = None, *, ax: Axes | Non
         if np.any(term.direction):
             label = f"terms[{index}]" if len(network.terms) <= len(PALETTE) else ""
             lines = [ends for plane in planes[start:stop] if len(ends := scene.section(plane))]
-            drawn = LineCollection(lines, color=colour, lw=0.8, label=label)
+            drawn = LineCollection(
+                lines, color=colour, lw=0.8 if len(planes) <= 60 else 0.25, label=label
+            )
             scene.axes.add_collection(drawn, autolim=False)
     if local is not None:
         scene.dot(local.row, RED, f"linear within {local.radius:.3g} of this row", ms=3)

@@ -60,6 +60,10 @@ def point_decomposition(plane: Hyperplane, x: ArrayLike, *, ax: Axes | None = No
     scene.arrow(foot, point - foot, RED, f"signed difference {plane.signed_difference(x):.3g}")
     scene.dot(foot, RED, ms=4)
     scene.view_along(plane)
+    if plane.dimension == 3 and np.linalg.norm(within) > 1e-9 * np.linalg.norm(point):
+        # Nearly face on to both parts, or one would hide the other.
+        face = np.cross(within / np.linalg.norm(within), plane.unit_normal)
+        scene.view_from(face + 0.25 * plane.unit_normal)
     return scene.finish()
 
 

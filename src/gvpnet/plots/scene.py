@@ -35,9 +35,9 @@ class Scene:
             self.axes.set(**{f"{letter}lim": limits, f"{letter}label": name})
         if self.dimension == 3:
             self.axes.set_box_aspect((1, 1, 1), zoom=0.9)
-            self.axes.locator_params(nbins=4)
         else:
             self.axes.set_aspect("equal")
+        self.axes.locator_params(nbins=4 if self.dimension == 3 else 6)
 
     def origin(self) -> None:
         """Mark the origin, and in two dimensions the axes through it."""
@@ -59,7 +59,16 @@ class Scene:
             head = {"arrowstyle": "-|>", "color": colour, "lw": 1.8, "shrinkA": 0, "shrinkB": 0}
             self.axes.annotate("", tail + vector, tail, arrowprops=head, zorder=4)
         if label:
-            self.line([tail], colour, label, ls="", marker=r"$\rightarrow$", ms=14, markevery=[])
+            # Unseen, this line gives the arrow a legend entry and keeps the legend off it.
+            self.line(
+                [tail, tail + vector],
+                colour,
+                label,
+                ls="",
+                marker=r"$\rightarrow$",
+                ms=14,
+                markevery=[],
+            )
 
     def plane(self, plane: Hyperplane, colour: str, label: str = "", **style: Any) -> None:
         """Draw the part of a plane that is inside the cube."""
@@ -90,8 +99,13 @@ class Scene:
             best = np.argmin(np.abs(facing - 0.25) + 0.15 * squareness**2)
             self.axes.view_init(elev=20, azim=np.degrees(turns[best]))
 
+    def view_from(self, direction: Floats) -> None:
+        """Look from a direction or its opposite, whichever is above the floor."""
+        x, y, z = np.copysign(1.0, direction[2]) * direction
+        self.axes.view_init(*np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+
     def finish(self) -> Axes:
-        self.axes.legend(fontsize="small")
+        self.axes.legend(fontsize="small", loc="upper left" if self.dimension == 3 else "best")
         return self.axes
 
     def _corners(self) -> Floats:
