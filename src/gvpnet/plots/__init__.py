@@ -12,6 +12,7 @@ _PICTURES = {
     "gvp_network": ("projected_rows", "triangular_representation"),
     "learning_steps": ("learning_film", "learning_step"),
     "planes": ("hyperplanes", "point_decomposition"),
+    "tree_measures": ("daywheel", "multiscale_strips"),
     "unit_descent": ("descent_losses", "descent_paths"),
 }
 _HOMES = {name: module for module, names in _PICTURES.items() for name in names}

@@ -26,6 +26,13 @@ from gvpnet.theory.single_unit import induced_function, unit_can_interpolate, un
 from gvpnet.theory.spectral import spectral_ordering
 from gvpnet.theory.sphere_search import Minimum, search_sphere
 from gvpnet.theory.trajectory import Descent, descend
+from gvpnet.theory.tree_measures import (
+    compare_curves,
+    compare_errors,
+    counting_measures,
+    error_measure,
+    model_measures,
+)
 from gvpnet.theory.triangle import first_layer, representation, separation_biases
 
 __all__ = [
@@ -36,12 +43,16 @@ __all__ = [
     "ReluNetwork",
     "best_model",
     "certified_minimum",
+    "compare_curves",
+    "compare_errors",
     "cone_of",
     "count_cones",
+    "counting_measures",
     "descend",
     "descent_kernel",
     "empirical_error",
     "enumerate_cones",
+    "error_measure",
     "expected_error",
     "first_layer",
     "generalisation_error",
@@ -58,6 +69,7 @@ __all__ = [
     "leave_one_out_error",
     "leave_one_out_stability",
     "leave_out_model",
+    "model_measures",
     "realise_ordering",
     "representation",
     "search_sphere",
