@@ -34,7 +34,9 @@ class IntervalTree(CompleteTree):
     @classmethod
     def around(cls, *samples: ArrayLike, depth: int = 6) -> "IntervalTree":
         """Return the tree on the range of all these samples together."""
-        points = np.concatenate([sealed(sample, "A sample") for sample in samples or [[]]])
+        if not samples:
+            raise InputError("There is no range to cover. Give at least one sample.")
+        points = np.concatenate([sealed(sample, "A sample") for sample in samples])
         lower, upper = points.min(), points.max()
         margin = 0.0 if lower < upper else max(abs(lower), 1.0) / 2
         return cls(lower - margin, upper + margin, depth)

@@ -91,7 +91,9 @@ class SphereTree(CompleteTree):
         return vectors
 
     def _draw(self, cells: Nodes, random: np.random.Generator) -> Floats:
-        return self._inside(cells, random.random((len(cells), self.inputs - 1)))
+        sizes = 1 << (self.depth - self._levels(cells))  # Even by leaf, which is not by area.
+        leaves = cells * sizes + random.integers(sizes)
+        return self._inside(leaves, random.random((len(cells), self.inputs - 1)))
 
     def _integrals(self, function: Function, breaks: ArrayLike | None) -> Floats:
         return self.means(function) * self.areas()

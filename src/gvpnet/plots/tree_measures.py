@@ -46,7 +46,7 @@ def daywheel(
 ) -> Axes:
     """Draw the coefficients, or their excess over those of ``minus``, as rings of sectors.
 
-    The root is the centre, and ring s has 2^s sectors, clockwise from the top. Red leans to a
+    The root is the centre, and ring s has 2^s sectors, clockwise from the top. Orange leans to a
     sector's first half and blue to its second; grey is empty, in either measure. ``depth`` is the
     number of levels shown, and ``limit`` the end of the colour scale, by default the largest value.
     """
@@ -62,7 +62,7 @@ def daywheel(
     widths = np.where((nodes.levels < 6) & (nodes.rows <= 32), 0.4, 0.0)
     label = "coefficient" if minus is None else "difference of coefficients"
     shapes = PatchCollection(sectors, edgecolor=GREY, linewidths=widths)
-    _paint(axes, shapes, nodes.values, nodes.limit, f"{label}\n(red: more in the first half)")
+    _paint(axes, shapes, nodes.values, nodes.limit, f"{label}\n(orange: more in the first half)")
     axes.add_patch(Wedge((0, 0), 1, 0, 360, width=0, fill=False, color=GREY, lw=0.6))
     if _has_units(measure.tree):
         unit = "°" if isinstance(measure.tree, SphereTree) else ""
@@ -89,8 +89,8 @@ def multiscale_strips(
 ) -> Axes:
     """Draw one strip for each level, on an axis in the data's units that is named ``label``.
 
-    Each node's left half shows its coefficient and its right half the negative, so red is the
-    heavier half, or the half that gained on ``minus``. The other arguments are ``daywheel``'s.
+    Each node's left half shows its coefficient and its right half the negative, so orange is
+    the heavier half, or the half that gained on ``minus``. The other arguments are ``daywheel``'s.
     """
     nodes, tree = _nodes(measure, minus, depth, limit), measure.tree
     across = np.vstack([nodes.spans[:, [0, 1, 1, 0]], nodes.spans[:, [1, 2, 2, 1]]])
@@ -98,7 +98,7 @@ def multiscale_strips(
     axes = axes_or_new(ax)
     widths = np.tile(np.where((nodes.levels < 6) & (nodes.rows <= 32), 0.3, 0.0), 2)
     shapes = PolyCollection(list(np.dstack([across, down])), edgecolor=GREY, linewidths=widths)
-    name = "heavier half in red" if minus is None else "half that gained in red"
+    name = "heavier half in orange" if minus is None else "half that gained in orange"
     _paint(axes, shapes, np.append(nodes.values, -nodes.values), nodes.limit, name)
     axes.set(xlim=nodes.spans[0, [0, 2]], ylim=(nodes.rows - 0.5, -0.5), ylabel="level")
     axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
