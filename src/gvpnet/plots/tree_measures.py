@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patches import Wedge
 from matplotlib.ticker import MaxNLocator
 
-from gvpnet._types import Floats, Ints
+from gvpnet._types import Bools, Floats, Ints
 from gvpnet.errors import InputError
 from gvpnet.measures import ChainTree, DyadicMeasure, IntervalTree, SphereTree, SubsetTree
 from gvpnet.measures.checks import whole
@@ -34,6 +34,11 @@ class _Nodes:
     @property
     def rows(self) -> int:
         return int(self.levels[-1]) + 1
+
+    @property
+    def outlined(self) -> Bools:
+        """Flag the nodes that are large enough for an outline not to hide their colour."""
+        return (np.bincount(self.levels)[self.levels] <= 32) & (self.rows <= 32)
 
 
 def daywheel(
@@ -59,7 +64,7 @@ def daywheel(
         for level, (begin, _, end) in zip(nodes.levels, degrees, strict=True)
     ]
     axes = axes_or_new(ax)
-    widths = np.where((nodes.levels < 6) & (nodes.rows <= 32), 0.4, 0.0)
+    widths = np.where(nodes.outlined, 0.4, 0.0)
     label = "coefficient" if minus is None else "difference of coefficients"
     shapes = PatchCollection(sectors, edgecolor=GREY, linewidths=widths)
     _paint(axes, shapes, nodes.values, nodes.limit, f"{label}\n(orange: more in the first half)")
@@ -96,7 +101,7 @@ def multiscale_strips(
     across = np.vstack([nodes.spans[:, [0, 1, 1, 0]], nodes.spans[:, [1, 2, 2, 1]]])
     down = np.tile(nodes.levels, 2)[:, None] + np.array([-0.45, -0.45, 0.45, 0.45])
     axes = axes_or_new(ax)
-    widths = np.tile(np.where((nodes.levels < 6) & (nodes.rows <= 32), 0.3, 0.0), 2)
+    widths = np.tile(np.where(nodes.outlined, 0.3, 0.0), 2)
     shapes = PolyCollection(list(np.dstack([across, down])), edgecolor=GREY, linewidths=widths)
     name = "heavier half in orange" if minus is None else "half that gained in orange"
     _paint(axes, shapes, np.append(nodes.values, -nodes.values), nodes.limit, name)
