@@ -20,6 +20,7 @@ SUITES = {
     "gvp": False,
     "theory": False,
     "linear": False,
+    "drift": True,
     "footprint": False,
 }
 

@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 __all__ = [
+    "DriftMonitor",
     "FitWarning",
     "GVPRegressor",
     "InputError",
@@ -20,6 +21,7 @@ __all__ = [
 
 # Names load on first use, so that `gvpnet --help` imports neither Numba nor scikit-learn.
 _HOMES = {
+    "DriftMonitor": "drift",
     "FitWarning": "errors",
     "GVPRegressor": "estimators.gvp",
     "InputError": "errors",
@@ -34,8 +36,11 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from gvpnet import geometry as geometry
+    from gvpnet import linear as linear
+    from gvpnet import measures as measures
     from gvpnet import plots as plots
     from gvpnet import theory as theory
+    from gvpnet.drift import DriftMonitor
     from gvpnet.errors import FitWarning, InputError
     from gvpnet.estimators.gvp import GVPRegressor
     from gvpnet.estimators.parallel import ParallelGVPRegressor

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from gvpnet.cli.drift import drift
 from gvpnet.cli.explore import explore
 from gvpnet.cli.fit import fit
 from gvpnet.cli.predict import predict
@@ -17,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS: list[Callable[..., None]] = [fit, predict, explore]
+_COMMANDS: list[Callable[..., None]] = [fit, predict, drift, explore]
 for command in _COMMANDS:
     app.command()(reporting_errors(command))
 

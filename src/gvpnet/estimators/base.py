@@ -17,9 +17,10 @@ from threadpoolctl import ThreadpoolController
 from gvpnet._types import Bools, Floats
 from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators import validation
-from gvpnet.estimators.evidence import measure
+from gvpnet.estimators.evidence import drift_reference, measure
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample
 from gvpnet.model import Model
+from gvpnet.model.columns import is_frame
 from gvpnet.network import Network
 from gvpnet.network.network import EXTRAPOLATIONS
 
@@ -93,7 +94,10 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         options = self._run_options(progress)
         columns, inputs = validation.training_inputs(self, X)
         targets, values = validation.numeric_targets(y, len(inputs))
-        sample = _sample(inputs, values, sample_weight)
+        weights = np.ones(len(inputs))
+        if sample_weight is not None:
+            weights = validation.sample_weights(sample_weight, len(inputs))
+        sample = _sample(inputs, values, weights)
         with _one_blas_thread():
             fit = self._fit_sample(sample, options)
             if fit.network.extrapolation != self.extrapolation:
@@ -102,10 +106,10 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
             training, calibration = measure(
                 sample, fit, options.n_jobs, leading_directions=self._method == "parallel"
             )
-        notes = tuple(dict.fromkeys(fit.warnings + fit.notes))
-        self.model_ = Model(
-            fit.network, columns, targets, self._method, training, calibration, notes
-        )
+            notes = tuple(dict.fromkeys(fit.warnings + fit.notes))
+            model = Model(fit.network, columns, targets, self._method, training, calibration, notes)
+            reference = drift_reference(model, X if is_frame(X) else inputs, values, weights)
+        self.model_ = dataclasses.replace(model, reference=reference)
         for message in fit.warnings:
             warnings.warn(message, FitWarning, stacklevel=2)
         return self
@@ -124,10 +128,7 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         return tags
 
 
-def _sample(inputs: Floats, targets: Floats, sample_weight: Any) -> Sample:
-    if sample_weight is None:
-        return Sample(inputs, targets, np.ones(len(inputs)))
-    weights = validation.sample_weights(sample_weight, len(inputs))
+def _sample(inputs: Floats, targets: Floats, weights: Floats) -> Sample:
     if weights.all():
         return Sample(inputs, targets, weights)
     kept = weights > 0

@@ -1,11 +1,18 @@
 """Measures a fit on a bounded number of rows, so that a large table pays nothing more for it."""
 
+from typing import Any
+
+import narwhals.stable.v2 as nw
 import numpy as np
 
 from gvpnet._types import Floats, Ints
+from gvpnet.drift.batch import Batch, Schema
+from gvpnet.drift.reference import Reference
 from gvpnet.fitting.baseline import linear_baseline
 from gvpnet.fitting.result import Fit, Sample
 from gvpnet.kernels.hashing import Hashes, row_hashes
+from gvpnet.model import Model
+from gvpnet.model.columns import is_frame
 from gvpnet.model.records import Calibration, Training, root_mean_square
 from gvpnet.network import Network
 
@@ -13,6 +20,7 @@ _MOST_ROWS = 20_000
 _MOST_CELLS = 2_000_000
 _FEWEST_ROWS = 500
 _MOST_DIRECTIONS = 10
+_REFERENCE_ROWS = 10_000
 # Solvers draw folds from the same hash, and what is sampled here must not depend on the fold.
 _SEED = 0x5EED_CA11_B8A7
 
@@ -43,6 +51,20 @@ def measure(
         error_by_terms={int(terms): float(error) for terms, error in fit.error_by_terms.items()},
     )
     return training, _calibration(sample, fit, part, fit.folds[chosen])
+
+
+def drift_reference(model: Model, table: Any, targets: Floats, weights: Floats) -> Reference:
+    """Describe the user's own columns for the drift monitor. Weights may be 0."""
+    kept = np.flatnonzero(weights)
+    limit = min(_REFERENCE_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // len(model.columns)))
+    rows = kept[_choose(len(kept), limit)]
+    part = (
+        nw.from_native(table, eager_only=True)[rows].to_native() if is_frame(table) else table[rows]
+    )
+    schema, weights = Schema.of(part), weights[rows]
+    unequal = weights if weights.min() < weights.max() else None
+    batch = Batch.read(part, schema)
+    return Reference.of(schema, batch, model.lens, targets[rows], unequal, fitted_on=True)
 
 
 def _choose(rows: int, limit: int) -> Ints:

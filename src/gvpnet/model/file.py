@@ -6,16 +6,19 @@ import os
 import zipfile
 import zlib
 from dataclasses import fields
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from gvpnet._files import atomic_write
 from gvpnet._types import Floats
+from gvpnet.drift.monitor import DriftMonitor
 from gvpnet.errors import InputError
 from gvpnet.model.columns import Columns
 from gvpnet.model.model import Model
 from gvpnet.model.records import Calibration, Training
+from gvpnet.model.reference_file import read_reference, reference_arrays, reference_header
 from gvpnet.network import Network, Term
 
 FORMAT = "gvpnet model"
@@ -42,22 +45,22 @@ class _Unreadable(Exception):
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator or a ``Model`` to one file, which ``load`` reads.
+    """Write a fitted estimator, a ``Model`` or a ``DriftMonitor`` to one file, for ``load``.
 
     The same model always gives the same bytes. On an error, an existing file stays as it was.
     """
-    model = _model_of(model)
+    header, arrays = _contents(model)
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(_member(_HEADER), json.dumps(_header(model), indent=1) + "\n")
-        for name, array in _arrays(model).items():
+        archive.writestr(_member(_HEADER), json.dumps(header, indent=1) + "\n")
+        for name, array in arrays.items():
             member = _member(f"{name}.npy")
             member.file_size = array.nbytes  # Tells zipfile whether it needs 64-bit sizes.
             with archive.open(member, "w") as stream:
                 np.lib.format.write_array(stream, np.ascontiguousarray(array, dtype="<f8"))
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a file that ``save`` wrote. The model predicts the same bits as the saved one.
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read the ``Model`` or ``DriftMonitor`` that ``save`` wrote. It gives the same bits.
 
     Nothing in the file is run as code. A file that is missing, damaged, of another kind or from
     a newer gvpnet raises ``InputError``.
@@ -70,6 +73,42 @@ def load(path: str | os.PathLike[str]) -> Model:
         raise InputError(f"Cannot read the model {path}: {cause}. Check the path.") from error
     except _Unreadable as error:
         raise InputError(f"{path} {error}") from error.__cause__
+
+
+def load_model(path: str | os.PathLike[str]) -> Model:
+    """Read a model, or the model of a monitor."""
+    saved = load(path)
+    model = saved.model if isinstance(saved, DriftMonitor) else saved
+    if model is None:
+        raise InputError(f"{path} is a drift monitor without a model. Give a model's file.")
+    return model
+
+
+def is_saved(path: str | os.PathLike[str]) -> bool:
+    """Tell a file that ``save`` wrote, even a damaged one, from a table. Never reads a pipe."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return _starts_like_ours(file.read(_NAME_OFFSET + len(_HEADER)))
+
+
+def _starts_like_ours(start: bytes) -> bool:
+    """A truncated zip has no directory, but ours still begin with the header's name."""
+    return start.startswith(b"PK") and _HEADER.encode().startswith(start[_NAME_OFFSET:])
+
+
+def _contents(source: Any) -> tuple[dict[str, Any], dict[str, Floats]]:
+    header: dict[str, Any] = {"format": FORMAT, "version": VERSION}
+    if not isinstance(source, DriftMonitor):
+        model = _model_of(source)
+        return header | _header(model), _arrays(model)
+    if source.reference_ is None:
+        raise InputError("This DriftMonitor has no reference yet. Call fit before save.")
+    arrays = reference_arrays(source.reference_, "monitor")
+    header["monitor"] = {"alpha": source.alpha, **reference_header(source.reference_)}
+    if source.model is None:
+        return header, arrays
+    return header | _header(source.model), arrays | _arrays(source.model)
 
 
 def _model_of(source: Any) -> Model:
@@ -94,8 +133,6 @@ def _member(name: str) -> zipfile.ZipInfo:
 
 def _header(model: Model) -> dict[str, Any]:
     return {
-        "format": FORMAT,
-        "version": VERSION,
         "method": model.method,
         "columns": {"names": model.columns.names, "named": model.columns.named},
         "targets": model.targets,
@@ -103,6 +140,7 @@ def _header(model: Model) -> dict[str, Any]:
         "terms": [{"kind": term.kind, "knots": len(term.knots)} for term in model.network.terms],
         "training": {"rows": model.training.rows, "sampled_rows": model.training.sampled_rows},
         "notes": model.notes,
+        "reference": model.reference and reference_header(model.reference),
     }
 
 
@@ -120,13 +158,14 @@ def _arrays(model: Model) -> dict[str, Floats]:
                 arrays[f"{folder}/{field.name}"] = value
     errors = sorted(model.training.error_by_terms.items())
     arrays["training/error_by_terms"] = np.reshape(errors, (-1, 2))
+    if model.reference is not None:
+        arrays |= reference_arrays(model.reference, "reference")
     return arrays
 
 
-def _read(file: BinaryIO) -> Model:
+def _read(file: BinaryIO) -> Model | DriftMonitor:
     start = file.read(_NAME_OFFSET + len(_HEADER))
-    # A truncated zip has no directory, but ours still begin with the header's name.
-    ours = start.startswith(b"PK") and _HEADER.encode().startswith(start[_NAME_OFFSET:])
+    ours = _starts_like_ours(start)
     if not start:
         raise _Unreadable("is empty. Copy or fit the model again.")
     try:
@@ -134,7 +173,7 @@ def _read(file: BinaryIO) -> Model:
             header = json.loads(archive.read(_HEADER))
             if ours := isinstance(header, dict) and header.get("format") == FORMAT:
                 _check_version(header["version"])
-                return _model(header, archive)
+                return (_monitor if "monitor" in header else _model)(header, archive)
     except _SIGNS_OF_DAMAGE as error:
         if ours:
             raise _Unreadable("is truncated or damaged. Copy or fit the model again.") from error
@@ -161,6 +200,13 @@ def _array(archive: zipfile.ZipFile, name: str, *shape: int | None) -> Floats:
     return array
 
 
+def _monitor(header: dict[str, Any], archive: zipfile.ZipFile) -> DriftMonitor:
+    model = _model(header, archive) if "method" in header else None
+    monitor = DriftMonitor(model, header["monitor"]["alpha"])
+    monitor.reference_ = read_reference(header["monitor"], "monitor", partial(_array, archive))
+    return monitor
+
+
 def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     columns = Columns(tuple(header["columns"]["names"]), header["columns"]["named"])
     targets = tuple(header["targets"])
@@ -170,6 +216,7 @@ def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         _array(archive, f"calibration/{name}", len(weights), len(targets))
         for name in ("actual", "predicted", "baseline")
     )
+    reference = header.get("reference")
     return Model(
         network=network,
         columns=columns,
@@ -178,6 +225,7 @@ def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         training=_training(header["training"], archive, network),
         calibration=Calibration(actual, predicted, baseline, weights),
         notes=tuple(header["notes"]),
+        reference=reference and read_reference(reference, "reference", partial(_array, archive)),
     )
 
 

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from gvpnet._types import Bools, Floats
+from gvpnet.drift.reference import Reference
 from gvpnet.errors import InputError
 from gvpnet.model.columns import Columns, require_finite
+from gvpnet.model.lens import ModelLens
 from gvpnet.model.records import Calibration, Training
 from gvpnet.model.summary import summarise
 from gvpnet.network import Network
@@ -32,6 +34,13 @@ class Model:
     calibration: Calibration
     notes: tuple[str, ...] = ()
     """What the fit decided or warned of."""
+    reference: Reference | None = None
+    """The training rows, as ``DriftMonitor`` compares new rows with them."""
+
+    @property
+    def lens(self) -> ModelLens:
+        """How ``DriftMonitor`` reads directions and predictions."""
+        return ModelLens(self)
 
     @property
     def network_(self) -> Network:

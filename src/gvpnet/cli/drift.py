@@ -1,0 +1,129 @@
+"""``gvpnet drift``."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from gvpnet.cli import options
+from gvpnet.cli.running import instant_interrupt
+from gvpnet.cli.terminal import note, show
+from gvpnet.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from gvpnet.drift import DriftMonitor
+    from gvpnet.tables.table import Table
+
+DRIFTED = 1
+
+
+def drift(
+    model: Annotated[
+        Path,
+        typer.Argument(
+            metavar="MODEL",
+            help="A file from 'gvpnet fit', a saved monitor, or a table of reference rows.",
+        ),
+    ],
+    data: options.Data,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
+    alpha: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="The greatest chance of a false alarm. Default: 0.05."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="Leave out a reference table's column, or the labels. Repeatable.",
+        ),
+    ] = None,
+    encoding: options.Encoding = None,
+    separator: options.Separator = None,
+    decimal: options.Decimal = None,
+    header_line: options.HeaderLine = None,
+    sheet: options.Sheet = None,
+) -> None:
+    """Say whether and where new rows differ from a model's or a table's. Exits 1 if they do."""
+    flags = encoding, separator, decimal, header_line, sheet
+    with instant_interrupt():
+        from gvpnet.drift import DriftMonitor
+        from gvpnet.model.file import is_saved, load
+
+        settings = {} if alpha is None else {"alpha": alpha}
+        if is_saved(model):
+            saved = load(model)
+            monitor = saved if isinstance(saved, DriftMonitor) else DriftMonitor(saved)
+            monitor.alpha = DriftMonitor(alpha=settings.get("alpha", monitor.alpha)).alpha
+            targets = _targets(monitor, ignore or [])
+        else:
+            monitor, targets = DriftMonitor(**settings), ()
+            monitor.fit(_reference_rows(options.read_data(model, *flags), ignore or []))
+        table = options.read_data(data, *flags)
+        assert monitor.reference_ is not None
+        rows = _columns(table, tuple(monitor.reference_.schema.kinds), header_line == 0)
+        result = monitor.check(rows, _labels(table, targets))
+    show(json.dumps(result.to_dict(), indent=1) if as_json else str(result))
+    if result.drifted:
+        raise typer.Exit(DRIFTED)
+
+
+def _targets(monitor: "DriftMonitor", ignore: list[str]) -> tuple[str, ...]:
+    targets = () if monitor.model is None else monitor.model.targets
+    if others := [name for name in ignore if name not in targets]:
+        raise InputError(
+            f"Cannot ignore {others[0]!r}: a saved file fixes the watched columns. "
+            "Give a reference table in its place, or drop --ignore."
+        )
+    return () if ignore else targets
+
+
+def _reference_rows(table: "Table", ignore: list[str]) -> "pl.DataFrame":
+    ignored = {table.find(name) for name in ignore}
+    for name, fault in table.faults.items():
+        if name not in ignored:
+            note(f"Left out {table.place(fault.row, name)}: {fault.cause}")
+    left_out = ignored | set(table.faults)
+    kept = [place for place, name in enumerate(table.frame.columns) if name not in left_out]
+    if not kept:
+        raise InputError(f"{table.name} has no column left to watch.")
+    return table.frame[:, kept]
+
+
+def _found(table: "Table", names: tuple[str, ...]) -> dict[str, "pl.Series"]:
+    found = {}
+    for name in names:
+        with suppress(InputError):
+            found[name] = table.frame[table.find(name)]
+    return found
+
+
+def _columns(table: "Table", names: tuple[str, ...], by_position: bool) -> "pl.DataFrame":
+    """Match the columns by name, unless the file has none. The monitor reports absent ones."""
+    import polars as pl
+
+    found = _found(table, names)
+    if by_position and not found and table.frame.width == len(names):
+        note("Matched the columns to the watched ones by position.")
+        found = dict(zip(names, table.frame, strict=True))
+    if not found:
+        table.find(names[0])  # Raises, with the names that the table has.
+    for name in found.keys() & table.faults.keys():
+        note(f"{table.place(table.faults[name].row, name)}: {table.faults[name].cause}")
+    return pl.DataFrame(found)
+
+
+def _labels(table: "Table", targets: tuple[str, ...]) -> Any:
+    import polars as pl
+
+    found = _found(table, targets)
+    if not targets or len(found) < len(targets):
+        return None
+    if not all(column.dtype.is_numeric() for column in found.values()):
+        note("The labels are not all numbers, so the model's errors were not checked.")
+        return None
+    return pl.DataFrame(found)

@@ -1,0 +1,8 @@
+"""Tells whether new rows differ from reference rows, and where. See docs/drift.md."""
+
+from gvpnet.drift.findings import DriftResult, Finding
+from gvpnet.drift.monitor import DriftMonitor
+from gvpnet.drift.reference import Counts
+from gvpnet.drift.stream import DriftStream
+
+__all__ = ["Counts", "DriftMonitor", "DriftResult", "DriftStream", "Finding"]

@@ -1,0 +1,117 @@
+"""The monitor that users hold."""
+
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+
+from gvpnet._types import Bools
+from gvpnet.drift.batch import Batch, Schema
+from gvpnet.drift.findings import DriftResult
+from gvpnet.drift.lens import Lens
+from gvpnet.drift.reading import read_rows
+from gvpnet.drift.reference import Counts, Reference
+from gvpnet.drift.stream import DriftStream
+from gvpnet.drift.verdict import judge
+from gvpnet.errors import InputError
+
+_CELLS_FOR_LEAVES = 2_000_000
+_FEWEST_ROWS_FOR_LEAVES = 10_000
+
+
+class DriftMonitor:
+    """Tells whether new rows differ from reference rows, and where. Rows must be independent.
+
+    Parameters
+    ----------
+    model : fitted estimator or Model, optional
+        Adds its directions, predictions and errors to what is watched. It carries a reference
+        of its training rows, so ``fit`` is then needed only to compare with other rows.
+    alpha : float, default 0.05
+        The greatest chance of a false alarm in one check, or in one whole stream.
+    """
+
+    def __init__(self, model: Any = None, alpha: float = 0.05) -> None:
+        if not isinstance(alpha, Real) or not 0 < alpha < 1:
+            raise InputError(f"alpha must lie between 0 and 1, such as 0.05; got {alpha!r}.")
+        self.model = getattr(model, "model_", model)
+        if model is not None and getattr(self.model, "reference", None) is None:
+            raise InputError(
+                f"Cannot watch this {type(model).__name__}. Pass a fitted gvpnet estimator or a "
+                "loaded model, or pass none and give the reference rows to fit."
+            )
+        self.alpha = float(alpha)
+        self._lens: Lens | None = None if model is None else self.model.lens
+        self.reference_: Reference | None = None if model is None else self.model.reference
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Take these rows as the reference. Without ``y``, errors are compared with the model's."""
+        schema = Schema.of(X) if self.model is None else self.model.reference.schema
+        batch, labels = read_rows(X, y, schema, self._lens)
+        if batch.notes:
+            raise InputError(f"The reference cannot be used. {min(batch.notes)} Correct it.")
+        if not batch.rows:
+            raise InputError("The reference has no rows. Pass the rows to compare with.")
+        chosen = _rows_for_leaves(batch)
+        part, known = batch.take(chosen), None if labels is None else labels[chosen]
+        reference = Reference.of(schema, part, self._lens, known, fitted_on=self._has_seen(part))
+        if not chosen.all():
+            known = None if labels is None else labels[~chosen]
+            reference = reference.plus(reference.count(batch.take(~chosen), self._lens, known))
+        if self.model is not None and labels is None:
+            errors = [view for view in self.model.reference.views if view.role == "residual"]
+            reference = replace(reference, views=(*reference.views, *errors))
+        self.reference_ = reference
+        return self
+
+    def check(self, X: Any, y: Any = None) -> DriftResult:
+        """Compare rows, or the ``Counts`` of rows, with the reference. ``y`` may have gaps."""
+        if isinstance(X, Counts) and y is not None:
+            raise InputError("Counts already hold their labels. Pass y to count instead.")
+        counts = X if isinstance(X, Counts) else self.count(X, y)
+        counts.require(self._fitted().key)
+        if not counts.rows:
+            raise InputError("There are no rows to check. Pass at least one.")
+        return judge(self._fitted(), counts, self.alpha)
+
+    def count(self, X: Any, y: Any = None) -> Counts:
+        """Count one batch or partition. Add the counts of several, and ``check`` the sum."""
+        batch, labels = read_rows(X, y, self._fitted().schema, self._lens)
+        return self._fitted().count(batch, self._lens, labels)
+
+    def stream(self, window: int, horizon: int | None = None) -> DriftStream:
+        """Start a stream that is tested every ``window`` rows, for ``horizon`` windows or for ever.
+
+        The chance of any false alarm in the whole stream is at most ``alpha``.
+        """
+        return DriftStream(self._fitted(), self._lens, self.alpha, window, horizon)
+
+    def __repr__(self) -> str:
+        return f"DriftMonitor(model={self.model!r}, alpha={self.alpha:g})"
+
+    def _fitted(self) -> Reference:
+        if self.reference_ is None:
+            raise InputError("This DriftMonitor has no reference yet. Call fit first.")
+        return self.reference_
+
+    def _has_seen(self, batch: Batch) -> bool:
+        """Tell whether the model seems to have been fitted on a tenth of these rows or more."""
+        if self._lens is None:
+            return False
+        with np.errstate(all="ignore"):
+            found = np.isin(self.model.reference.fingerprints, self._lens.read(batch)[1][:, 0])
+        return bool(found.mean() * self.model.training.rows >= batch.rows / 10)
+
+
+def _rows_for_leaves(batch: Batch) -> Bools:
+    """Choose a bounded sample, with each column's extremes so that its range is the true one."""
+    limit = max(_FEWEST_ROWS_FOR_LEAVES, _CELLS_FOR_LEAVES // len(batch.columns))
+    if batch.rows <= limit:
+        return np.ones(batch.rows, dtype=np.bool_)
+    chosen = np.random.default_rng(0).random(batch.rows) < limit / batch.rows
+    for column in batch.columns.values():
+        if column.dtype != object and len(finite := np.flatnonzero(np.isfinite(column))):
+            values = column[finite]
+            chosen[finite[[values.argmin(), values.argmax()]]] = True
+    return chosen

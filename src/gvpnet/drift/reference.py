@@ -1,0 +1,144 @@
+"""What is kept of the reference rows, and the counting of new rows against it."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gvpnet._types import Floats, Ints
+from gvpnet.drift.batch import Batch, Column, Schema
+from gvpnet.drift.dependence import Dependence
+from gvpnet.drift.lens import Lens
+from gvpnet.drift.views import View, make_view
+from gvpnet.errors import InputError
+from gvpnet.kernels.threads import row_chunks
+
+_FINGERPRINTS = 256
+_CHUNK_CELLS = 1 << 18
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """How many rows fell in each leaf. ``+`` and ``sum`` merge batches exactly."""
+
+    rows: int
+    leaves: Ints
+    """The views' counts, end to end."""
+    key: str
+    """Names the leaves, which only the same reference shares."""
+    notes: frozenset[str] = frozenset()
+
+    def __add__(self, other: "Counts") -> "Counts":
+        if not isinstance(other, Counts):
+            return NotImplemented
+        other.require(self.key)
+        notes = self.notes | other.notes
+        return Counts(self.rows + other.rows, self.leaves + other.leaves, self.key, notes)
+
+    def __radd__(self, other: int) -> "Counts":
+        return self if other == 0 else NotImplemented
+
+    def require(self, key: str) -> None:
+        if key != self.key:
+            raise InputError("These counts belong to another reference. Count with one monitor.")
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    schema: Schema
+    rows: int
+    views: tuple[View, ...]
+    """Columns, then dependence, directions, predictions and residuals."""
+    dependence: Dependence | None
+    fingerprints: Floats
+    """A few rows' predictions, by which to recognise a model's training rows again."""
+
+    @classmethod
+    def of(
+        cls,
+        schema: Schema,
+        batch: Batch,
+        lens: Lens | None = None,
+        labels: Floats | None = None,
+        weights: Floats | None = None,
+        *,
+        fitted_on: bool = False,
+    ) -> Self:
+        """Describe these rows. ``fitted_on`` says that the lens's model has seen them."""
+        width = len(schema.kinds)
+        leaves = 1024 if width <= 64 else 256 if width <= 512 else 64
+        numeric = [name for name, kind in schema.kinds.items() if kind == "number"]
+        views, prints, held_out = [], np.empty(0), {}
+        if lens is not None and fitted_on:
+            predicted, actual, counts = lens.held_out()
+            for role, table in ("prediction", predicted), ("residual", actual - predicted):
+                for name, column in zip(lens.outputs, table.T, strict=True):
+                    held_out[role, name] = column, counts
+        with np.errstate(all="ignore"):
+            dependence = Dependence.fit(batch, numeric)
+            for role, name, values in _read(batch, dependence, lens, labels):
+                kind = schema.kinds[name] if role == "column" else "number"
+                second = held_out.get((role, name))
+                views.append(make_view(role, name, kind, values, weights, leaves, second))
+                if role == "prediction" and not len(prints):
+                    prints = np.unique(values[:: -(-len(values) // _FINGERPRINTS)])
+        return cls(schema, batch.rows, tuple(views), dependence, prints)
+
+    @cached_property
+    def key(self) -> str:
+        digest = hashlib.sha256()
+        for view in self.views:
+            digest.update(ascii((view.role, view.name, view.levels)).encode())
+            digest.update(view.edges.tobytes())
+        return digest.hexdigest()
+
+    def count(self, batch: Batch, lens: Lens | None, labels: Floats | None) -> Counts:
+        leaves = np.zeros(sum(len(view.counts) for view in self.views), dtype=np.int64)
+        parts = self.split(leaves)
+        for chunk in row_chunks(batch.rows, max(4096, _CHUNK_CELLS // len(batch.columns))):
+            known = None if labels is None else labels[chunk]
+            with np.errstate(all="ignore"):
+                read = list(_read(batch.take(chunk), self.dependence, lens, known))
+            # Residuals come last, and either side may lack them.
+            for view, part, (_, _, values) in zip(self.views, parts, read, strict=False):
+                part += view.count(values)
+        return Counts(batch.rows, leaves, self.key, batch.notes)
+
+    def split(self, leaves: Ints) -> list[Ints]:
+        """Return each view's part of ``Counts.leaves``."""
+        return np.split(
+            leaves, np.cumsum([len(view.counts) for view in self.views[:-1]], dtype=int)
+        )
+
+    def plus(self, counts: Counts) -> Self:
+        """Add more reference rows to the same leaves."""
+        views = tuple(
+            replace(view, counts=view.counts + part)
+            for view, part in zip(self.views, self.split(counts.leaves), strict=True)
+        )
+        return replace(self, rows=self.rows + counts.rows, views=views)
+
+
+def _read(
+    batch: Batch, dependence: Dependence | None, lens: Lens | None, labels: Floats | None
+) -> Iterator[tuple[str, str, Column]]:
+    """Yield each view's role, name and values."""
+    for name, column in batch.columns.items():
+        yield "column", name, column
+    if dependence is not None:
+        *residuals, distances = dependence.read(batch)
+        for name, column in zip(dependence.names, residuals, strict=True):
+            yield "dependence", name, column
+        yield "distance", "", distances
+    if lens is not None:
+        projections, predictions = lens.read(batch)
+        tables = [("direction", lens.directions, projections)]
+        tables.append(("prediction", lens.outputs, predictions))
+        if labels is not None:
+            tables.append(("residual", lens.outputs, labels - predictions))
+        for role, names, table in tables:
+            for name, column in zip(names, table.T, strict=True):
+                yield role, name, column
