@@ -54,7 +54,7 @@ def drift(
         from gvpnet.drift import DriftMonitor
         from gvpnet.model.file import is_saved, load
 
-        settings = {} if alpha is None else {"alpha": alpha}
+        settings: dict[str, Any] = {} if alpha is None else {"alpha": alpha}
         if is_saved(model):
             saved = load(model)
             monitor = saved if isinstance(saved, DriftMonitor) else DriftMonitor(saved)

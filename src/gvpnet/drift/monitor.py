@@ -1,7 +1,6 @@
 """The monitor that users hold."""
 
 from dataclasses import replace
-from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -33,15 +32,15 @@ class DriftMonitor:
     """
 
     def __init__(self, model: Any = None, alpha: float = 0.05) -> None:
-        if not isinstance(alpha, Real) or not 0 < alpha < 1:
+        if not isinstance(alpha, float | np.floating) or not 0 < float(alpha) < 1:
             raise InputError(f"alpha must lie between 0 and 1, such as 0.05; got {alpha!r}.")
-        self.model = getattr(model, "model_", model)
+        self.model: Any = getattr(model, "model_", model)
         if model is not None and getattr(self.model, "reference", None) is None:
             raise InputError(
                 f"Cannot watch this {type(model).__name__}. Pass a fitted gvpnet estimator or a "
                 "loaded model, or pass none and give the reference rows to fit."
             )
-        self.alpha = float(alpha)
+        self.alpha: float = float(alpha)
         self._lens: Lens | None = None if model is None else self.model.lens
         self.reference_: Reference | None = None if model is None else self.model.reference
 

@@ -23,7 +23,7 @@ def median_tree(counts: Ints) -> Tree:
     """Halve each node's mass until single leaves remain."""
     leaves = len(counts)
     mass = np.append(0.0, np.cumsum(counts + 1e-3))  # So that runs of empty leaves halve too.
-    levels = []
+    levels: list[tuple[Ints, Ints, Ints]] = []
     starts, stops = np.array([0]), np.array([leaves])
     while (wide := stops - starts > 1).any():
         starts, stops = starts[wide], stops[wide]

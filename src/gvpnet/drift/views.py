@@ -98,7 +98,8 @@ def count_numbers(edges: Floats, values: Floats, weights: Floats | None) -> Ints
 
 
 def count_levels(levels: tuple[str, ...], values: Column, weights: Floats | None) -> Ints:
-    places = {None: len(levels) + 1, **{level: place for place, level in enumerate(levels)}}
+    places: dict[str | None, int] = {level: place for place, level in enumerate(levels)}
+    places[None] = len(levels) + 1
     leaves = np.fromiter(map(places.get, values, repeat(len(levels))), np.int64, len(values))
     if weights is not None:
         return _effective(leaves, weights, len(levels) + 2)
