@@ -10,6 +10,7 @@ import numpy as np
 from gvpnet._types import Floats, Ints
 from gvpnet.drift.batch import Column
 from gvpnet.drift.tree import Tree, flat_tree, median_tree
+from gvpnet.kernels.leaves import count_leaves
 
 _MOST_LEVELS = 1000
 
@@ -87,14 +88,10 @@ def left_out(counts: Ints, too_rare: int) -> Ints | None:
 
 
 def count_numbers(edges: Floats, values: Floats, weights: Floats | None) -> Ints:
-    bounds = np.append(edges, np.nan)  # NaN sorts last.
-    if weights is not None:
-        leaves = np.searchsorted(bounds, values, side="right")
-        return _effective(leaves, weights, len(bounds) + 1)
-    # A vectorised sort is several times quicker than a search for each value.
-    ends = np.zeros(len(bounds) + 2, dtype=np.int64)
-    ends[1:-1], ends[-1] = np.sort(values).searchsorted(bounds), len(values)
-    return ends[1:] - ends[:-1]
+    if weights is None:
+        return count_leaves(edges, values)
+    leaves = np.searchsorted(np.append(edges, np.nan), values, side="right")  # NaN sorts last.
+    return _effective(leaves, weights, len(edges) + 2)
 
 
 def count_levels(levels: tuple[str, ...], values: Column, weights: Floats | None) -> Ints:
