@@ -89,15 +89,9 @@ def predict_lines(lines: list[Line], values: list[Floats], rows: Chunk) -> Float
 
 
 def detail_terms(lines: list[Line], values: list[Floats], frame: Frame) -> list[Term]:
-    """The curves in the table's units. They stay level beyond their last rows."""
-    terms = []
-    for line, curve in zip(lines, values, strict=True):
-        if curve.any():
-            direction, offset = frame.direction(line.loadings)
-            padded = np.concatenate([line.knots[:1] - 1, line.knots, line.knots[-1:] + 1])
-            table = np.pad(curve, [(0, 0), (1, 1)], mode="edge").T * frame.target_scales
-            terms.append(Term(direction, padded + offset, table, "detail"))
-    return terms
+    """The curves that were kept, in the table's units."""
+    kept = [(line, curve) for line, curve in zip(lines, values, strict=True) if curve.any()]
+    return [frame.term(line.loadings, line.knots, curve.T, "detail") for line, curve in kept]
 
 
 def _quantile_knots(projections: Floats) -> Floats:

@@ -1,35 +1,42 @@
-"""The parallel network: the mean of leave-out members, detail terms and interpolating terms."""
+"""The smooth parallel network: the mean of members, with detail terms and a Gaussian process."""
 
-from bisect import bisect_left
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting import detail
 from gvpnet.fitting.folds import DistinctRows
+from gvpnet.fitting.kriging.blend import blend
+from gvpnet.fitting.kriging.process import Kriging
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
+from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import Member, grow_together, has_stalled, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
-from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State, improve, settle
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.threads import map_threads
 
-_SIZES = (1, 2, 4, 7, 12, 18, 26, 36, 48)
+_SIZES = (2, 5, 10, 17, 26, 40)
 _ROUNDS = 4
-_LAST_ROUNDS = 4
+_LAST_ROUNDS = 2
 _SEARCH_ROWS = 16_000
 _DETAIL_ROWS = 100_000
 _MOST_PARAMETERS = 675
-_PATIENCE = 2
-_WORTHWHILE_GAIN = 0.005
-_SLACK = 1.02
+_WORTHWHILE_GAIN = 0.01
+_OVERFIT = 1.15
+_SLACK = 1.03
 """Averaging removes some of a large fit's variance, so sizes this near the best are preferred."""
-_MEMBERS = (8, 6, 4)
-_MEMBER_ROWS = (1000, 4000)
+_HEDGE = 1.25
+"""For the same reason, every other member takes the next size, unless it is this much worse."""
+_FEW_ROWS = 4000
+_FOLDS_OF_FEW_ROWS = (4, 1 / 4)
+_FOLDS_OF_MANY_ROWS = (2, 1 / 8)
+"""The number of members, and the share of the rows that each leaves out."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +44,6 @@ class _Finished:
     """One member's share of the network."""
 
     state: State
-    details: list[Floats]
     smooth_held_out: Floats
     detail_held_out: Floats
 
@@ -45,8 +51,8 @@ class _Finished:
 def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) -> Fit:
     """Fit the smooth network: each member's smooth and detail terms, averaged."""
     table = DistinctRows.of(sample, options.seed)
-    count = _MEMBERS[bisect_left(_MEMBER_ROWS, len(table))]
-    problem = Problem.of(table, table.folds(count, 1 / count), task, warp=True)
+    folds = table.folds(*(_FOLDS_OF_FEW_ROWS if len(table) <= _FEW_ROWS else _FOLDS_OF_MANY_ROWS))
+    problem = Problem.of(table, folds, task, warp=True)
     if problem.is_level:
         return problem.level_result()
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
@@ -55,30 +61,39 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     errors = {0: pooled_error(members, 0)}
     errors |= grow_together(members, _SIZES, _ROUNDS, partial(_enough, members), options)
     size = max(size for size in errors if errors[size] <= _SLACK * min(errors.values()))
+    larger = min([s for s in errors if s > size and errors[s] < _HEDGE * errors[size]] or [size])
 
     options.progress("Fitting detail terms", 0.85)
-    some = Chunk.join(problem.everything().head(20_000))
+    rows = problem.everything()
+    some = Chunk.join(rows.head(20_000))
     lines = detail.candidate_lines(some, _importance(members, size), problem.frame.form.signs)
-    finished = map_threads(partial(_finish, size=size, lines=lines), members, options.n_jobs)
+    sizes = zip(members, cycle([size, larger]), strict=False)
+    finished = map_threads(lambda pair: _finish(*pair, lines), sizes, options.n_jobs)
     noise = np.mean([part.state.priors.noise for part in finished], axis=0)
     fits = [part.state.curves for part in finished]
-    network = trace(fits, noise, problem.frame, problem.everything(), merge=True)
+    network = trace(fits, noise, problem.frame, rows, merge=True)
 
     share = _detail_share(members, finished)
-    values = [
-        share * np.mean(curves, axis=0)
-        for curves in zip(*(f.details for f in finished), strict=True)
-    ]
-    terms = (*network.terms, *detail.detail_terms(lines, values, problem.frame))
+    if share.any():
+        values = [share * curve for curve in _details(fits, noise, rows, lines)]
+        terms = (*network.terms, *detail.detail_terms(lines, values, problem.frame))
+        network = replace(network, terms=terms)
     held_out = [part.smooth_held_out + share * part.detail_held_out for part in finished]
-    return problem.result(replace(network, terms=terms), held_out, error_by_terms=errors)
+    if Kriging.suits(problem):
+        options.progress("Fitting a Gaussian process", 0.88)
+        network, mixed = blend(network, np.hstack(held_out), Kriging.fit(problem, options.seed))
+        held_out = [mixed]
+    return problem.result(network, held_out, error_by_terms=errors)
 
 
 def _enough(members: list[Member], errors: dict[int, float]) -> bool:
-    curves = members[0].by_size[max(errors)].curves
+    curves, latest = members[0].by_size[max(errors)].curves, errors[max(errors)]
     if curves.n_coefficients + curves.free.sum() > _MOST_PARAMETERS:
         return True
-    return max(errors) >= 7 and has_stalled(errors, patience=_PATIENCE, gain=_WORTHWHILE_GAIN)
+    if latest < members[0].problem.negligible_error:
+        return True
+    overfits = max(errors) >= 10 and latest > _OVERFIT * min(errors.values())
+    return overfits or (max(errors) >= 5 and has_stalled(errors, 2, _WORTHWHILE_GAIN))
 
 
 def _importance(members: list[Member], size: int) -> Floats:
@@ -93,15 +108,23 @@ def _importance(members: list[Member], size: int) -> Floats:
 
 
 def _finish(member: Member, size: int, lines: list[detail.Line]) -> _Finished:
-    state = member.by_size[size]
+    """Record a member's held-out predictions, and only then let it see every row."""
+    state = member.refit(member.by_size[size], 1)
     if member.search_rows is not member.rows:
-        state = improve(state, member.rows, 4)
-    state = settle(member.refit(state, _LAST_ROUNDS), member.rows)
-    rows = Chunk.join(member.rows.head(_DETAIL_ROWS))
-    fitted = np.hstack([state.curves.predict(c.features) for c in member.rows.head(_DETAIL_ROWS)])
-    details = detail.fit_lines(lines, rows, fitted, state.curves.form.loss, state.priors.noise)
+        state = improve(state, member.rows, 2)
+    details = _details([state.curves], state.priors.noise, member.rows, lines)
     held_out = detail.predict_lines(lines, details, Chunk.join(member.held_out))
-    return _Finished(state, details, member.predict_held_out(state), held_out)
+    rows = member.problem.everything()
+    final = settle(improve(replace(state, error=np.inf), rows, _LAST_ROUNDS), rows)
+    return _Finished(final, member.predict_held_out(state), held_out)
+
+
+def _details(
+    fits: list[Curves], noise: Floats, rows: Rows, lines: list[detail.Line]
+) -> list[Floats]:
+    rows = rows.head(_DETAIL_ROWS)
+    fitted = np.hstack([np.mean([fit.predict(c.features) for fit in fits], axis=0) for c in rows])
+    return detail.fit_lines(lines, Chunk.join(rows), fitted, fits[0].form.loss, noise)
 
 
 def _detail_share(members: list[Member], finished: list[_Finished]) -> Floats:

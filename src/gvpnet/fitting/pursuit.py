@@ -91,14 +91,14 @@ def _search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | No
         problem = Problem.of(whole.table, whole.folds, task, warp=False)
         quietly = replace(options, progress=lambda *_: options.progress("Choosing inputs", 0.85))
         trial = _search(problem, quietly, n_terms)
-        if min(trial[1].values()) > _ABOUT_AS_GOOD * errors[size] + _negligible(whole):
+        if min(trial[1].values()) > _ABOUT_AS_GOOD * errors[size] + whole.negligible_error:
             break
         members, errors = trial
     return members, errors
 
 
 def _fewest_terms(problem: Problem, errors: dict[int, float]) -> int:
-    near_best = _ABOUT_AS_GOOD * min(errors.values()) + _negligible(problem)
+    near_best = _ABOUT_AS_GOOD * min(errors.values()) + problem.negligible_error
     return min(size for size, error in errors.items() if error <= near_best)
 
 
@@ -122,12 +122,6 @@ def leading_direction(sample: Sample, seed: int) -> Floats:
     member = Member(problem, rows, rows, rows, np.random.default_rng(seed), start)
     member.grow(1, 2 * _ROUNDS)
     return problem.frame.direction(member.by_size[1].curves.directions[0])[0]
-
-
-def _negligible(problem: Problem) -> float:
-    """An error too small beside the target's spread to be worth another term."""
-    scales = problem.frame.target_scales
-    return 1e-4 * float(scales[0] if len(scales) == 1 else 1.0)
 
 
 def _refine(member: Member, size: int) -> State:

@@ -30,7 +30,38 @@ def _address(matrix: Floats) -> int:
     return matrix.ctypes.data
 
 
-def factor_in_place(matrix: Floats) -> bool:
+def inverse_root(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
+    """The triangular R for which R'R inverts ``matrix + diag(diagonal)``."""
+    root = factor(matrix, diagonal, jitter)
+    _invert_in_place(root)
+    return root
+
+
+def solve(lower: Floats, vector: Floats) -> Floats:
+    """Solve a system, given its Cholesky factor."""
+    solution, size = vector.copy(), _int(len(lower))
+    for transposed in (b"T", b"N") if len(lower) else ():
+        shape = (b"U", transposed, b"N", size)
+        _routine("blas", "dtrsv", 8)(*shape, _address(lower), size, _address(solution), _int(1))
+    return solution
+
+
+def factor(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
+    """The Cholesky factor of ``matrix + diag(diagonal)``.
+
+    It adds as much jitter as rounding makes necessary.
+    """
+    scale = np.abs(matrix.diagonal()) + diagonal
+    while jitter < 1e3:
+        root = matrix.copy()
+        root.flat[:: len(matrix) + 1] += diagonal + jitter * scale
+        if _factor_in_place(root):
+            return root
+        jitter *= 30
+    raise np.linalg.LinAlgError("the curvature of the fit is not finite")
+
+
+def _factor_in_place(matrix: Floats) -> bool:
     """Overwrite a symmetric matrix with its Cholesky factor. False if it is not positive."""
     size, failed = len(matrix), ctypes.c_int()
     # Fortran sees the transpose, so its upper triangle is our lower one.
@@ -41,22 +72,22 @@ def factor_in_place(matrix: Floats) -> bool:
     return not failed.value
 
 
-def invert_in_place(factor: Floats) -> None:
+def _invert_in_place(lower: Floats) -> None:
     """Overwrite a triangular matrix with its inverse."""
-    size = len(factor)
+    size = len(lower)
     _routine("lapack", "dtrtri", 6)(
-        b"U", b"N", _int(size), _address(factor), _int(max(size, 1)), _int(0)
+        b"U", b"N", _int(size), _address(lower), _int(max(size, 1)), _int(0)
     )
 
 
-def multiply_in_place(factor: Floats, matrix: Floats, *, transposed: bool = False) -> None:
-    """Overwrite ``matrix`` with ``factor @ matrix``, or with ``factor.T @ matrix``."""
+def multiply_in_place(lower: Floats, matrix: Floats, *, transposed: bool = False) -> None:
+    """Overwrite ``matrix`` with ``lower @ matrix``, or with ``lower.T @ matrix``."""
     rows, columns = matrix.shape
     if matrix.size:
         shape = (b"R", b"U", b"T" if transposed else b"N", b"N", _int(columns), _int(rows))
         one = ctypes.byref(ctypes.c_double(1.0))
         _routine("blas", "dtrmm", 11)(
-            *shape, one, _address(factor), _int(rows), _address(matrix), _int(columns)
+            *shape, one, _address(lower), _int(rows), _address(matrix), _int(columns)
         )
 
 

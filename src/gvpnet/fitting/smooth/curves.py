@@ -166,7 +166,7 @@ class Curves:
     def placed(self, features: Floats) -> "Curves":
         """Nearly the same function, with unit projections and spans that fit the data again."""
         projections = self.directions @ features
-        norms = np.sqrt(np.mean(projections**2, axis=1, keepdims=True))
+        norms = np.sqrt(np.vecdot(projections, projections) / projections.shape[1])[:, None]
         norms[norms < 1e-6] = 1.0
         spans = projection_spans(projections)
         drifted = np.abs(spans - self.spans).max(axis=1) * self.stretch > _DRIFT_CELLS
@@ -189,8 +189,10 @@ def projection_spans(projections: Floats) -> Floats:
     """Each row's range, less a few extremes that would waste the curve's resolution."""
     trim = projections.shape[1] // 700
     if trim:
-        spans = np.sort(projections, axis=1)[:, [trim, -1 - trim]]
+        spans = np.sort(projections.astype(np.float32), axis=1)[:, [trim, -1 - trim]].astype(float)
     else:
         spans = np.column_stack([projections.min(axis=1), projections.max(axis=1)])
-    spans[spans[:, 1] - spans[:, 0] < 1e-6] += [-1.0, 1.0]
-    return spans
+    # Were those extremes all that varied, they would lie countless spans away.
+    least = np.sqrt(np.vecdot(projections, projections) / projections.shape[1])
+    least[least < 1e-6] = 2.0
+    return spans + np.outer(np.maximum(least - (spans[:, 1] - spans[:, 0]), 0.0), [-0.5, 0.5])

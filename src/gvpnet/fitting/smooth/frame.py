@@ -15,10 +15,13 @@ from gvpnet._types import Floats, Ints
 from gvpnet.fitting.result import Sample, Task
 from gvpnet.fitting.smooth.form import Form
 from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.network import Term
 from gvpnet.network.box import Box
 
 _MOST_WARPED_INPUTS = 100
 _WARP_ROWS = 2000
+_FEWEST_EXCEPTIONS = 5
+"""An input that leaves its usual value in fewer of many rows would only fit those rows."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,10 @@ class Frame:
         box = Box.around(whole.inputs)
         mixed = box.upper > box.lower
         mixed[[*task.codes, *task.ignored]] = False
+        if len(some.inputs) > 100 * _FEWEST_EXCEPTIONS:
+            usual = np.median(some.inputs[: 2 * _FEWEST_EXCEPTIONS + 1], axis=0)
+            varied = mixed & ((some.inputs != usual).sum(axis=0) >= _FEWEST_EXCEPTIONS)
+            mixed = varied if varied.any() else mixed
         columns = np.flatnonzero(mixed)
         inputs = some.inputs[:, columns]
         means, scales = _moments(inputs, some.weights, box.lower[columns], box.upper[columns])
@@ -115,6 +122,18 @@ class Frame:
         return direction, float(
             (self.means - self.box.origin[self.columns]) @ direction[self.columns]
         )
+
+    def term(self, loadings: Floats, knots: Floats, values: Floats, kind: str) -> Term:
+        """A standardised curve, with values of shape (knots, outputs), in the table's units.
+
+        A detail curve stays level beyond its last rows, whatever the extrapolation.
+        """
+        if kind == "detail":
+            knots = np.concatenate([knots[:1] - 1, knots, knots[-1:] + 1])
+            values = np.pad(values, [(1, 1), (0, 0)], mode="edge")
+        direction, offset = self.direction(loadings)
+        knots, distinct = np.unique(knots + offset, return_index=True)
+        return Term(direction, knots, values[distinct] * self.target_scales, kind)
 
     def reach(self, loadings: Floats) -> Floats:
         """The least and greatest projection of the standardised box."""

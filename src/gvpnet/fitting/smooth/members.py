@@ -16,7 +16,7 @@ from gvpnet.fitting.smooth.solver import State, improve
 from gvpnet.kernels.threads import map_threads
 
 _MOST_AXIS_TERMS = 12
-_ADDITIVE_ROUNDS = 5
+_ADDITIVE_ROUNDS = 4
 _REFOCUS_EVERY = 4
 
 

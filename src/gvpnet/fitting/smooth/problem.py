@@ -43,6 +43,14 @@ class Problem:
         """Whether there is no curve to fit, because the inputs or the targets never vary."""
         return not (self.frame.n_mixed and self.frame.target_scales.any())
 
+    @property
+    def negligible_error(self) -> float:
+        """A held-out error too small to be worth another term."""
+        if self.frame.form.logistic:
+            return 3e-3
+        scales = self.frame.target_scales
+        return 1e-4 * float(scales[0] if len(scales) == 1 else 1.0)
+
     def everything(self) -> Rows:
         return Rows.of(chain.from_iterable(self.parts))
 

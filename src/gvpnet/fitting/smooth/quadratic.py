@@ -26,7 +26,9 @@ class Quadratic:
         self._stiffness = np.append(priors.precisions[curves.used], 0.0)
         self._shrinkage = 1 / priors.spreads[curves.free]
         size = len(self._stiffness)
-        self._roots = [_inverse_root(h[:size, :size], self._stiffness, jitter) for h in hessians]
+        self._roots = [
+            lapack.inverse_root(h[:size, :size], self._stiffness, jitter) for h in hessians
+        ]
         couplings = hessians[:, :size, size:].copy()
         for root, coupling in zip(self._roots, couplings, strict=True):
             lapack.multiply_in_place(root, coupling)
@@ -51,11 +53,11 @@ class Quadratic:
         """The inverse of the Hessian, with the loadings' change damped."""
         damped = self._schur.copy()
         damped[self._same_term] += damping * self._metric
-        root = _inverse_root(damped, self._floor, self._jitter)
+        lower = lapack.factor(damped, self._floor, self._jitter)
 
         def apply(pull: Floats) -> Floats:
             whitened = self._whiten(pull)
-            loadings = root @ (pull[len(whitened) :] - whitened @ self._couplings) @ root
+            loadings = lapack.solve(lower, pull[len(whitened) :] - whitened @ self._couplings)
             return self._step(whitened - self._couplings @ loadings, loadings)
 
         return apply
@@ -67,7 +69,7 @@ class Quadratic:
     def determined(self) -> Determined:
         """One minus each parameter's posterior variance over its prior variance."""
         curves = self._curves
-        loadings_root = _inverse_root(self._schur, self._floor, self._jitter)
+        loadings_root = lapack.inverse_root(self._schur, self._floor, self._jitter)
         modes, loadings = np.zeros(curves.heights.shape), np.zeros(curves.directions.shape)
         through_loadings = np.split(self._couplings @ loadings_root.T, len(modes))
         for shares, root, through in zip(modes, self._roots, through_loadings, strict=True):
@@ -85,19 +87,3 @@ class Quadratic:
     def _step(self, whitened: Floats, loadings: Floats) -> Floats:
         parts = zip(whitened.reshape(len(self._roots), -1), self._roots, strict=True)
         return np.concatenate([*(part @ root for part, root in parts), loadings])
-
-
-def _inverse_root(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
-    """The triangular R for which R'R inverts ``matrix + diag(diagonal)``.
-
-    It adds as much jitter as rounding makes necessary.
-    """
-    scale = np.abs(matrix.diagonal()) + diagonal
-    while jitter < 1e3:
-        root = matrix.copy()
-        root.flat[:: len(matrix) + 1] += diagonal + jitter * scale
-        if lapack.factor_in_place(root):
-            lapack.invert_in_place(root)
-            return root
-        jitter *= 30
-    raise np.linalg.LinAlgError("the curvature of the fit is not finite")

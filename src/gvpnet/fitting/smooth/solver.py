@@ -21,9 +21,10 @@ _FEWEST_MODES = 5
 _BUSY_TAIL = 0.6
 _IDLE_TAIL = 0.06
 _CALM = 2e-3
+_SETBACK = 3.0
 _FIRST_DAMPING = 0.01
 _CURVATURE_ROWS = 30_000
-_ROWS_PER_PARAMETER = 4
+_ROWS_PER_PARAMETER = 3
 _FEWEST_CURVATURE_ROWS = 800
 _STEPS = 3
 
@@ -39,6 +40,8 @@ class State:
     """An estimate of the log error on new rows, for comparing fits to the same rows."""
     wanted_sizes: Ints | None = None
     """The number of modes that each curve will get in the next round."""
+    error: float = np.inf
+    """The mean loss on the rows of the last round."""
 
     @classmethod
     def empty(cls, form: Form, rows: Rows) -> "State":
@@ -55,7 +58,7 @@ class State:
 
     def extended(self, directions: Floats, free: Bools, rows: Rows) -> "State":
         curves = self.curves.extended(directions, free, FIRST_MODES, rows.glimpse.features)
-        return State(curves, self.priors.extended(directions, curves.form))
+        return State(curves, self.priors.extended(directions, curves.form), error=self.error)
 
     def select(self, terms: Ints | Bools) -> "State":
         return State(self.curves.select(terms), self.priors.select(terms))
@@ -65,8 +68,11 @@ def improve(state: State, rows: Rows, rounds: int) -> State:
     """Take up to ``rounds`` steps, or stop once two in a row change little."""
     calm = 0
     for _ in range(rounds):
-        previous, state = state.score, _round(state, rows)
-        calm = calm + 1 if abs(previous - state.score) < _CALM else 0
+        trial = _round(state, rows)
+        if trial.error > _SETBACK * state.error:  # Placing the curves anew has broken them.
+            trial = _round(replace(state, damping=max(state.damping, 1.0)), rows, place=False)
+        calm = calm + 1 if abs(trial.score - state.score) < _CALM else 0
+        state = trial
         if calm == 2:
             break
     return state
@@ -90,10 +96,10 @@ def loading_evidence(state: State, rows: Rows) -> Floats:
     return np.where(shares > 1e-6, state.curves.directions**2 / (variances + 1e-300), 0.0)
 
 
-def _round(state: State, rows: Rows) -> State:
+def _round(state: State, rows: Rows, *, place: bool = True) -> State:
     priors = state.priors
-    curves = state.curves.placed(rows.glimpse.features)
-    if state.wanted_sizes is not None:
+    curves = state.curves.placed(rows.glimpse.features) if place else state.curves
+    if place and state.wanted_sizes is not None:
         curves = curves.resized(state.wanted_sizes)
     needed = _ROWS_PER_PARAMETER * (curves.n_coefficients + int(curves.free.sum()))
     quadratic = _quadratic(curves, priors, rows, max(needed, _FEWEST_CURVATURE_ROWS))
@@ -107,7 +113,8 @@ def _round(state: State, rows: Rows) -> State:
     else:
         expected = priors.noise / (1 - np.minimum(spent, 0.95))
     score = float(np.log(expected).mean())
-    return State(curves, priors, damping, score, _wanted_sizes(curves, determined))
+    error = float(point.errors.mean() / rows.weight)
+    return State(curves, priors, damping, score, _wanted_sizes(curves, determined), error)
 
 
 def _quadratic(curves: Curves, priors: Priors, rows: Rows, count: int) -> Quadratic:

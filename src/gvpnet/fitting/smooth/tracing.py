@@ -64,10 +64,7 @@ def trace(
         intercept += level
         spreads.append(((at_rows.T - level) ** 2).sum(axis=1) @ sample.weights)
         knots, values = _trace_ridge(ridge, frame, tolerance * np.sqrt(len(ridge.parts)))
-        direction, offset = frame.direction(ridge.loadings)
-        knots, distinct = np.unique(knots + offset, return_index=True)
-        values = (values.T[distinct] / len(fits) - level) * frame.target_scales
-        terms.append(Term(direction, knots, values))
+        terms.append(frame.term(ridge.loadings, knots, values.T / len(fits) - level, "smooth"))
     for term, spread in _level_terms(fits, frame, sample):
         terms.append(term)
         spreads.append(spread)

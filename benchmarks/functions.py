@@ -1,0 +1,103 @@
+"""Standard noise-free test functions of computer experiments.
+
+The formulas and ranges are those collected by Surjanovic and Bingham in the Virtual Library of
+Simulation Experiments.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy import cos, exp, log, pi, sin, sqrt
+from scipy.stats import qmc
+
+
+def branin(a, b):
+    return (
+        (b - 5.1 / (4 * pi**2) * a**2 + 5 / pi * a - 6) ** 2 + 10 * (1 - 1 / (8 * pi)) * cos(a) + 10
+    )
+
+
+def franke(a, b):
+    return (
+        0.75 * exp(-((a - 2) ** 2 + (b - 2) ** 2) / 4)
+        + 0.75 * exp(-((a + 1) ** 2) / 49 - (b + 1) / 10)
+        + 0.5 * exp(-((a - 7) ** 2 + (b - 3) ** 2) / 4)
+        - 0.2 * exp(-((a - 4) ** 2) - (b - 7) ** 2)
+    )
+
+
+def ishigami(a, b, c):
+    return sin(a) + 7 * sin(b) ** 2 + 0.1 * c**4 * sin(a)
+
+
+def hartmann(*x):
+    rates = np.array([[3, 10, 30], [0.1, 10, 35], [3, 10, 30], [0.1, 10, 35]])
+    centres = np.array(
+        [[3689, 1170, 2673], [4699, 4387, 7470], [1091, 8732, 5547], [381, 5743, 8828]]
+    )
+    distances = (rates * (np.transpose(x)[:, None] - centres / 1e4) ** 2).sum(axis=2)
+    return -exp(-distances) @ [1, 1.2, 3, 3.2]
+
+
+def friedman(a, b, c, d, e):
+    return 10 * sin(pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+
+
+def circuit(base1, base2, feedback, collector1, collector2, gain):
+    load = gain * (collector2 + 9)
+    volts = (12 * base2 / (base1 + base2) + 0.74) * load + 11.35 * feedback
+    return (volts + 0.74 * feedback * load / collector1) / (load + feedback)
+
+
+def piston(mass, area, start, spring, pressure, ambient, gas):
+    force = pressure * area + 19.62 * mass - spring * start / area
+    energy = pressure * start * ambient / gas
+    volume = area / (2 * spring) * (sqrt(force**2 + 4 * spring * energy) - force)
+    return 2 * pi * sqrt(mass / (spring + area**2 * energy / volume**2))
+
+
+def borehole(radius, influence, upper, upper_head, lower, lower_head, length, conductivity):
+    spread = log(influence / radius)
+    resistance = 1 + 2 * length * upper / (spread * radius**2 * conductivity) + upper / lower
+    return 2 * pi * upper * (upper_head - lower_head) / (spread * resistance)
+
+
+def robot_arm(*x):
+    angles, lengths = np.cumsum(x[:4], axis=0), np.array(x[4:])
+    return np.abs((lengths * exp(1j * angles)).sum(axis=0))
+
+
+def wing_weight(area, fuel, aspect, sweep, pressure, taper, thickness, load, gross, paint):
+    slant = cos(np.radians(sweep))
+    shape = (aspect / slant**2) ** 0.6 * taper**0.04 * (100 * thickness / slant) ** -0.3
+    loads = fuel**0.0035 * pressure**0.006 * (load * gross) ** 0.49
+    return 0.036 * area**0.758 * shape * loads + area * paint
+
+
+RANGES: dict[Callable[..., np.ndarray], tuple[list[float], list[float]]] = {
+    branin: ([-5, 0], [10, 15]),
+    franke: ([0, 0], [9, 9]),
+    ishigami: ([-pi] * 3, [pi] * 3),
+    hartmann: ([0] * 3, [1] * 3),
+    friedman: ([0] * 5, [1] * 5),
+    circuit: ([50, 25, 0.5, 1.2, 0.25, 50], [150, 70, 3, 2.5, 1.2, 300]),
+    piston: ([30, 0.005, 0.002, 1e3, 9e4, 290, 340], [60, 0.02, 0.01, 5e3, 11e4, 296, 360]),
+    borehole: (
+        [0.05, 100, 63070, 990, 63.1, 700, 1120, 9855],
+        [0.15, 5e4, 115600, 1110, 116, 820, 1680, 12045],
+    ),
+    robot_arm: ([0] * 8, [2 * pi] * 4 + [1] * 4),
+    wing_weight: (
+        [150, 220, 6, -10, 16, 0.5, 0.08, 2.5, 1700, 0.025],
+        [200, 300, 10, 10, 45, 1, 0.18, 6, 2500, 0.08],
+    ),
+}
+
+
+def runs(
+    function: Callable[..., np.ndarray], rows: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """A Latin hypercube of runs."""
+    lower, upper = RANGES[function]
+    X = qmc.scale(qmc.LatinHypercube(len(lower), rng=seed).random(rows), lower, upper)
+    return X, function(*X.T)

@@ -1,0 +1,1 @@
+"""A Gaussian process, written as curves along many directions, for small tables."""
