@@ -1,5 +1,9 @@
 """Classes, levels, monotone constraints and sparsity, on plain arrays."""
 
+import pickle
+from functools import partial
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy.special import expit, log_softmax, softmax
@@ -8,6 +12,7 @@ from gvpnet.fitting.parallel import fit_members
 from gvpnet.fitting.pursuit import fit_pursuit
 from gvpnet.fitting.result import RunOptions, Sample, Task
 from gvpnet.fitting.smooth.loss import Logistic
+from gvpnet.network.box import Box
 
 METHODS = {
     "parallel": lambda sample, task: fit_members(sample, RunOptions(), task),
@@ -104,3 +109,24 @@ def test_pursuit_keeps_only_the_inputs_that_matter():
     y = np.sin(X[:, 0] + X[:, 1]) + 0.3 * (X[:, 2] - X[:, 3]) ** 2 + 0.2 * rng.normal(size=500)
     used = [set(np.flatnonzero(term.direction)) for term in network("pursuit", X, y).terms]
     assert sorted(used, key=min) == [{0, 1}, {2, 3}]
+
+
+@pytest.mark.parametrize("fit", [fit_members, partial(fit_pursuit, n_terms=1)])
+def test_the_last_steps_learn_from_the_whole_source(fit):
+    rng = np.random.default_rng(8)
+    X = rng.uniform(-1, 1, (40_000, 3))
+    truth = np.sin(2 * X[:, :1] + X[:, 1:2])
+    y = truth + 0.5 * rng.normal(size=truth.shape)
+    parts = [Sample(X[i::10].copy(), y[i::10].copy(), np.full(4000, 3.0)) for i in range(10)]
+    source = SimpleNamespace(
+        rows=40_000,
+        weight=120_000.0,
+        box=Box.around(X),
+        total=lambda work: sum(map(pickle.loads(pickle.dumps(work)), parts)),
+    )
+    sample = Sample(X[:1600], y[:1600], np.full(1600, 3.0))
+    alone, streamed = (
+        np.std(fit(sample, RunOptions(source=given)).network.predict(X) - truth[:, 0])
+        for given in (None, source)
+    )
+    assert streamed < 0.7 * alone

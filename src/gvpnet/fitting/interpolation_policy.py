@@ -21,6 +21,8 @@ _INSIST = "To interpolate anyway, set interpolate=True (--interpolate yes)."
 
 def with_interpolation(fit: Fit, sample: Sample, options: RunOptions, *, forced: bool) -> Fit:
     """Add interpolating terms unless, left to choose, they would cost too much."""
+    if options.source:
+        return _noted(fit, "The network does not pass through its rows, which were streamed.")
     rows = len(group_equal_rows(sample.inputs, options.seed).sizes)
     if rows > _MOST_AUTOMATIC_ROWS and not forced:
         reason = f"it would have to store more than {_MOST_AUTOMATIC_ROWS:,} of them"

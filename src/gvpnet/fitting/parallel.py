@@ -17,7 +17,7 @@ from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import Member, grow_together, has_stalled, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk, Rows
-from gvpnet.fitting.smooth.solver import State, improve, settle
+from gvpnet.fitting.smooth.solver import State, finish, improve
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.threads import map_threads
 
@@ -52,7 +52,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     """Fit the smooth network: each member's smooth and detail terms, averaged."""
     table = DistinctRows.of(sample, options.seed)
     folds = table.folds(*(_FOLDS_OF_FEW_ROWS if len(table) <= _FEW_ROWS else _FOLDS_OF_MANY_ROWS))
-    problem = Problem.of(table, folds, task, warp=True)
+    problem = Problem.of(table, folds, task, warp=True, source=options.source)
     if problem.is_level:
         return problem.level_result()
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
@@ -111,11 +111,10 @@ def _finish(member: Member, size: int, lines: list[detail.Line]) -> _Finished:
     """Record a member's held-out predictions, and only then let it see every row."""
     state = member.refit(member.by_size[size], 1)
     if member.search_rows is not member.rows:
-        state = improve(state, member.rows, 2)
+        state = improve(state, member.rows.head(_DETAIL_ROWS), 2)
     details = _details([state.curves], state.priors.noise, member.rows, lines)
     held_out = detail.predict_lines(lines, details, Chunk.join(member.held_out))
-    rows = member.problem.everything()
-    final = settle(improve(replace(state, error=np.inf), rows, _LAST_ROUNDS), rows)
+    final = finish(state, member.problem.whole(), _LAST_ROUNDS)
     return _Finished(final, member.predict_held_out(state), held_out)
 
 

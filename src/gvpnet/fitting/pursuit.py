@@ -14,7 +14,7 @@ from gvpnet.fitting.smooth.members import Member, grow_together, has_stalled, po
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.fitting.smooth.screening import idle_inputs, missed_inputs
-from gvpnet.fitting.smooth.solver import State, improve, settle
+from gvpnet.fitting.smooth.solver import State, finish, improve, settle
 from gvpnet.fitting.smooth.sparsity import sparsify
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.threads import map_threads
@@ -26,6 +26,7 @@ _FOLDS = 5
 _SPARE_TERMS = 3
 _ROUNDS = 10
 _SEARCH_ROWS = 8000
+_REFINING_ROWS = 24_000
 _LARGE_TABLE = 50_000
 _ABOUT_AS_GOOD = 1.03
 _MOST_SCREENINGS = 3
@@ -42,7 +43,7 @@ def fit_pursuit(
     """Fit ``n_terms`` terms or, given None, the fewest whose held-out error is near the best."""
     table = DistinctRows.of(sample, options.seed)
     folds = table.folds(1 if len(table) > _LARGE_TABLE else _FOLDS, 1 / _FOLDS)
-    problem = Problem.of(table, folds, task, warp=False)
+    problem = Problem.of(table, folds, task, warp=False, source=options.source)
     if problem.is_level:
         return problem.level_result()
     members, errors = _search_useful_inputs(problem, options, n_terms)
@@ -54,7 +55,8 @@ def fit_pursuit(
             notes = (f"The search stops at {n_terms} terms, and more may predict better.",)
 
     options.progress("Refining the terms", 0.85)
-    states = map_threads(partial(_refine, size=n_terms), members, options.n_jobs)
+    surplus = len(problem.folds) == 1 and _fewest_terms(problem, errors) < n_terms
+    states = map_threads(partial(_refine, size=n_terms, surplus=surplus), members, options.n_jobs)
     errors[n_terms] = pooled_error(members, n_terms)
     best = _fit_all_rows(problem, states, options)
     held_out = [member.predict_held_out(member.by_size[n_terms]) for member in members]
@@ -88,7 +90,7 @@ def _search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | No
             break
         tried.append(ignored)
         task = replace(task, ignored=tuple(sorted(ignored)))
-        problem = Problem.of(whole.table, whole.folds, task, warp=False)
+        problem = Problem.of(whole.table, whole.folds, task, warp=False, source=whole.source)
         quietly = replace(options, progress=lambda *_: options.progress("Choosing inputs", 0.85))
         trial = _search(problem, quietly, n_terms)
         if min(trial[1].values()) > _ABOUT_AS_GOOD * errors[size] + whole.negligible_error:
@@ -124,7 +126,20 @@ def leading_direction(sample: Sample, seed: int) -> Floats:
     return problem.frame.direction(member.by_size[1].curves.directions[0])[0]
 
 
-def _refine(member: Member, size: int) -> State:
+def _refine(member: Member, size: int, *, surplus: bool) -> State:
+    """Leave the member with a sparse fit, and return the one to continue on all the rows.
+
+    With a ``surplus`` of terms, there is no better optimum to look for.
+    """
+    best = member.by_size[size] if surplus else _escaped(member, size)
+    rows = member.rows.head(_REFINING_ROWS)
+    if member.search_rows is not member.rows:
+        best = improve(best, rows, 2)
+    member.by_size[size] = settle(sparsify(best, rows), rows)
+    return best if len(member.problem.folds) > 1 else member.by_size[size]
+
+
+def _escaped(member: Member, size: int) -> State:
     """Escape a poor optimum by adding spare terms and dropping the weakest, one by one."""
     forward = member.refit(member.by_size[size], _ROUNDS)
     if max(member.by_size) < size + 2:
@@ -132,13 +147,7 @@ def _refine(member: Member, size: int) -> State:
     state = member.by_size[min(larger for larger in member.by_size if larger >= size + 2)]
     while len(state.curves) > size:
         state = member.refit(_without_weakest(state, member), 4)
-    state = member.refit(state, _ROUNDS)
-    best = min(forward, state, key=lambda state: state.score)
-    if member.search_rows is not member.rows:
-        best = improve(best, member.rows, 2)
-    sparse = sparsify(best, member.rows)
-    member.by_size[size] = settle(sparse, member.rows)
-    return best if len(member.problem.folds) > 1 else member.by_size[size]
+    return min(forward, member.refit(state, _ROUNDS), key=lambda state: state.score)
 
 
 def _without_weakest(state: State, member: Member) -> State:
@@ -154,9 +163,9 @@ def _without_weakest(state: State, member: Member) -> State:
 
 def _fit_all_rows(problem: Problem, states: list[State], options: RunOptions) -> State:
     """Continue each member's fit on all the rows, and keep the best."""
-    rows = problem.everything()
+    rows = problem.whole()
     if len(problem.folds) == 1:
-        return settle(states[0], rows)
+        return finish(states[0], rows, 1)
     fits = map_threads(lambda state: improve(state, rows, _ROUNDS), states, options.n_jobs)
     best = min(fits, key=lambda state: state.score)
     return settle(sparsify(best, rows), rows)

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from gvpnet._types import Floats, Ints
 from gvpnet.network import Network
+from gvpnet.network.box import Box
 
 Progress = Callable[[str, float], None]
 """Receives the stage's name and the finished share of the whole fit, from any thread."""
@@ -49,6 +51,24 @@ class Task:
 REGRESSION = Task()
 
 
+class Source(Protocol):
+    """A table too large to hold, which a fit sees only through sums."""
+
+    @property
+    def rows(self) -> int: ...
+
+    @property
+    def weight(self) -> float:
+        """The sum of the rows' weights."""
+
+    @property
+    def box(self) -> Box:
+        """The range of all its inputs."""
+
+    def total(self, work: Callable[[Sample], Floats]) -> Floats:
+        """Add up ``work``, which can be pickled, over parts that hold each row once."""
+
+
 @dataclass(frozen=True)
 class RunOptions:
     """How to run a fit, whatever its method."""
@@ -56,6 +76,8 @@ class RunOptions:
     seed: int = 0
     n_jobs: int | None = None
     progress: Progress = no_progress
+    source: Source | None = None
+    """The whole table, if the sample is only a fair share of it. The last steps pass over it."""
 
 
 @dataclass(frozen=True)

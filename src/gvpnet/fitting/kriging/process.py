@@ -37,7 +37,7 @@ class Kriging:
         """Whether the table is small, and the task plain regression."""
         task, inputs = problem.frame.task, problem.frame.n_mixed
         small = _FEWEST_ROWS <= len(problem.table) <= _MOST_ROWS and inputs <= _MOST_INPUTS
-        return small and not (task.classify or task.monotone or task.codes)
+        return small and not (task.classify or task.monotone or task.codes or problem.source)
 
     @classmethod
     def fit(cls, problem: Problem, seed: int) -> "Kriging":

@@ -187,7 +187,7 @@ class Curves:
 
 def projection_spans(projections: Floats) -> Floats:
     """Each row's range, less a few extremes that would waste the curve's resolution."""
-    trim = projections.shape[1] // 700
+    trim = min(projections.shape[1] // 700, 3)
     if trim:
         spans = np.sort(projections.astype(np.float32), axis=1)[:, [trim, -1 - trim]].astype(float)
     else:

@@ -16,8 +16,7 @@ from gvpnet.fitting.smooth.priors import Priors
 from gvpnet.fitting.smooth.quadratic import Inverse, Quadratic
 from gvpnet.fitting.smooth.rows import Rows
 
-_NEGLIGIBLE_GAIN = 1.0
-"""In units of the noise variance: what one useless parameter would gain."""
+_NEGLIGIBLE_SHARE = 4e-4
 
 
 @dataclass(frozen=True)
@@ -33,6 +32,8 @@ class Point:
 class Objective:
     def __init__(self, curves: Curves, priors: Priors, rows: Rows) -> None:
         self._rows, self._noise, self._strengths = rows, priors.noise, priors.strengths(curves)
+        # One useless parameter would gain 1.
+        self.negligible_gain = max(1.0, _NEGLIGIBLE_SHARE * rows.weight)
         self._bounds = Bounds(curves) if curves.rising.any() else None
         self.start = self._at(curves, curves.parameters)
 
@@ -44,8 +45,8 @@ class Objective:
         """The step, turned aside where it would break a monotone constraint."""
         return self._bounds.nearest(point.parameters, step, inverse) if self._bounds else step
 
-    def newton(self, point: Point, inverse: Inverse, length: float = 1.0) -> Point:
-        return self.moved(point, self.allowed(point, length * inverse(point.pull), inverse))
+    def newton(self, point: Point, inverse: Inverse) -> Point:
+        return self.moved(point, self.allowed(point, inverse(point.pull), inverse))
 
     def repair(self, inverse: Inverse) -> None:
         """Move the start back within the constraints, which a change of basis can break."""
@@ -74,7 +75,10 @@ def descend(
         inverse = quadratic.inverse(damping)
         # Only squared error is quadratic in the heights, which damping leaves free.
         length = 0.5**attempt if start.curves.form.logistic else 1.0
-        trial = objective.newton(start, inverse, length)
+        step = objective.allowed(start, length * inverse(start.pull), inverse)
+        if attempt and step @ start.pull < objective.negligible_gain:
+            break
+        trial = objective.moved(start, step)
         path = [start, trial]
         if not trial.value < start.value:
             # The valleys are curved: refitting the heights saves many a step that overshoots.
@@ -94,7 +98,7 @@ def follow(objective: Objective, inverse: Inverse, path: list[Point], steps: int
     for _ in range(steps):
         memory = [] if objective.is_bounded else pairs
         step = objective.allowed(best, length * _two_loops(best.pull, memory, inverse), inverse)
-        if step @ best.pull < _NEGLIGIBLE_GAIN:
+        if step @ best.pull < objective.negligible_gain:
             break
         trial = objective.moved(best, step)
         pairs.append((step, best.pull - trial.pull))

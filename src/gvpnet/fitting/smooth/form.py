@@ -15,7 +15,10 @@ class Form:
     outputs: int
     logistic: bool = False
     level_counts: Ints = field(default_factory=lambda: np.empty(0, dtype=np.int64))
-    """The last features hold level numbers, this many each, counted on from one to the next."""
+    """The last features hold level numbers, this many each, counted on from one to the next.
+
+    Each one's first number stands for an unknown level.
+    """
 
     @property
     def loss(self) -> Loss:

@@ -56,9 +56,11 @@ class Frame:
     task: Task
 
     @classmethod
-    def fit(cls, whole: Sample, some: Sample, task: Task, *, warp: bool) -> "Frame":
+    def fit(
+        cls, whole: Sample, some: Sample, task: Task, *, warp: bool, box: Box | None
+    ) -> "Frame":
         """Take ranges from the whole table, and moments from some of its rows."""
-        box = Box.around(whole.inputs)
+        box = box or Box.around(whole.inputs)
         mixed = box.upper > box.lower
         mixed[[*task.codes, *task.ignored]] = False
         if len(some.inputs) > 100 * _FEWEST_EXCEPTIONS:
@@ -83,7 +85,7 @@ class Frame:
         signs = np.array([self.task.monotone.get(column, 0) for column in self.columns.tolist()])
         warped = signs[[warp.feature for warp in self.warps]]
         signs = np.concatenate([signs, warped, np.zeros(len(self.task.codes))])
-        counts = self.box.upper[list(self.task.codes)].astype(np.int64) + 1
+        counts = self.box.upper[list(self.task.codes)].astype(np.int64) + 2
         return Form(signs, len(self.target_means), self.task.classify, counts)
 
     @property
@@ -106,7 +108,7 @@ class Frame:
         for feature, warp in enumerate(self.warps, self.n_mixed):
             features[feature] = warp(standard[warp.feature])
         counts = self.form.level_counts
-        codes = rows.inputs[:, list(self.task.codes)] + (np.cumsum(counts) - counts)
+        codes = rows.inputs[:, list(self.task.codes)] + (np.cumsum(counts) - counts + 1)
         features[self.n_mixed + len(self.warps) :] = codes.T
         scales = np.where(self.target_scales > 0, self.target_scales, 1.0)
         return Chunk(features, ((rows.targets - self.target_means) / scales).T.copy(), rows.weights)

@@ -4,12 +4,13 @@ The effects are random effects: they shrink towards zero by a variance that the 
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.smooth.curves import Curves
-from gvpnet.fitting.smooth.rows import Rows
+from gvpnet.fitting.smooth.rows import Chunk, Rows
 
 _VARIANCES = np.geomspace(1e-4, 1e6, 51)[:, None]
 """The candidates, over the noise variance."""
@@ -21,7 +22,7 @@ def refit_effects(curves: Curves, rows: Rows, noise: Floats) -> tuple[Curves, Fl
     counts = curves.form.level_counts
     for category, stop in enumerate(np.cumsum(counts)):
         levels = slice(stop - counts[category], stop)
-        pulls, curvatures = (sums[:, levels] for sums in _level_sums(curves, rows, category))
+        pulls, curvatures = rows.total(partial(_level_sums, curves, category))[:, :, levels]
         effects = curves.effects.copy()
         pulls += curvatures * effects[:, levels]
         for output, (pull, curvature) in enumerate(zip(pulls, curvatures, strict=True)):
@@ -37,14 +38,9 @@ def refit_effects(curves: Curves, rows: Rows, noise: Floats) -> tuple[Curves, Fl
     return curves, spent
 
 
-def _level_sums(curves: Curves, rows: Rows, category: int) -> Floats:
+def _level_sums(curves: Curves, category: int, chunk: Chunk) -> Floats:
     """The weighted residuals and curvatures of each level: shape (2, outputs, levels)."""
-    sums, loss = np.zeros((2, *curves.effects.shape)), curves.form.loss
-    for chunk in rows:
-        predictions = curves.predict(chunk.features)
-        residuals = loss.errors(chunk.targets, predictions, chunk.weights)[1]
-        parts = np.array([residuals, loss.curvatures(predictions)]) * chunk.weights
-        levels = curves.form.levels(chunk.features)[category]
-        for index in np.ndindex(sums.shape[:2]):
-            sums[index] += np.bincount(levels, parts[index], sums.shape[2])
-    return sums
+    loss, predictions = curves.form.loss, curves.predict(chunk.features)
+    parts = [loss.of_rows(chunk.targets, predictions)[1], loss.curvatures(predictions)]
+    levels, count = curves.form.levels(chunk.features)[category], curves.effects.shape[1]
+    return np.array([[np.bincount(levels, r * chunk.weights, count) for r in p] for p in parts])

@@ -1,6 +1,7 @@
 """Passes over the rows. Each returns sums, so its cost is linear and its memory constant."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -36,19 +37,25 @@ def errors(curves: Curves, rows: Rows) -> Floats:
 
 
 def gradient(curves: Curves, rows: Rows, noise: Floats) -> Gradient:
-    total, intercept = np.zeros((2, len(noise)))
-    loadings = np.zeros(curves.directions.shape)
+    outputs, modes = len(noise), int(curves.sizes.max(initial=1))
+    sums = rows.total(partial(_gradient_sums, curves, noise))
+    losses, intercept = sums[: 2 * outputs].reshape(2, outputs)
+    cut = 2 * outputs + curves.directions.size
+    loadings, moments = sums[2 * outputs : cut], sums[cut:]
+    heights = basis.to_modes(moments.reshape(outputs, len(curves), basis.CELLS, 4), modes)
+    loadings = loadings.reshape(curves.directions.shape) * curves.stretch[:, None]
+    return Gradient(losses, heights, intercept, loadings)
+
+
+def _gradient_sums(curves: Curves, noise: Floats, chunk: Chunk) -> Floats:
+    """The losses, and the pulls on the intercept, loadings and cubics, end to end."""
+    places, predictions, slopes = curves.forward(chunk.features)
+    losses, pulls = curves.form.loss.errors(chunk.targets, predictions, chunk.weights)
+    pulls *= chunk.weights / noise[:, None]
     moments = np.zeros((len(noise), len(curves), basis.CELLS, 4))
-    for chunk in rows:
-        places, predictions, slopes = curves.forward(chunk.features)
-        losses, pulls = curves.form.loss.errors(chunk.targets, predictions, chunk.weights)
-        total += losses
-        pulls *= chunk.weights / noise[:, None]
-        intercept += pulls.sum(axis=1)
-        pull_back(places, pulls, slopes, moments)
-        loadings += (slopes[0] if len(noise) == 1 else slopes.sum(axis=0)) @ chunk.features.T
-    heights = basis.to_modes(moments, curves.sizes.max(initial=1))
-    return Gradient(total, heights, intercept, loadings * curves.stretch[:, None])
+    pull_back(places, pulls, slopes, moments)
+    loadings = (slopes[0] if len(noise) == 1 else slopes.sum(axis=0)) @ chunk.features.T
+    return np.concatenate([losses, pulls.sum(axis=1), loadings.ravel(), moments.ravel()])
 
 
 def gram_matrices(curves: Curves, rows: Rows, share: float, dtype: type) -> Floats:

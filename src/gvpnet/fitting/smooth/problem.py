@@ -8,9 +8,9 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.result import Fit, Task
+from gvpnet.fitting.result import Fit, Source, Task
 from gvpnet.fitting.smooth.frame import Frame
-from gvpnet.fitting.smooth.rows import CHUNK_ROWS, Chunk, Rows
+from gvpnet.fitting.smooth.rows import CHUNK_ROWS, Chunk, Rows, StreamedRows
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.network import Network
 
@@ -24,10 +24,25 @@ class Problem:
     folds: list[slice]
     parts: list[list[Chunk]]
     """The chunks of each fold, and last those of the rows in no fold."""
+    source: Source | None
 
     @classmethod
-    def of(cls, table: DistinctRows, folds: list[slice], task: Task, *, warp: bool) -> "Problem":
-        frame = Frame.fit(table.sample, table.take(slice(_MOMENT_ROWS)), task, warp=warp)
+    def of(
+        cls,
+        table: DistinctRows,
+        folds: list[slice],
+        task: Task,
+        *,
+        warp: bool,
+        source: Source | None = None,
+    ) -> "Problem":
+        frame = Frame.fit(
+            table.sample,
+            table.take(slice(_MOMENT_ROWS)),
+            task,
+            warp=warp,
+            box=source.box if source else None,
+        )
         rest = slice(folds[-1].stop if folds else 0, len(table))
         parts = [
             [
@@ -36,7 +51,7 @@ class Problem:
             ]
             for part in [*folds, rest]
         ]
-        return cls(table, frame, folds, parts)
+        return cls(table, frame, folds, parts, source)
 
     @property
     def is_level(self) -> bool:
@@ -53,6 +68,11 @@ class Problem:
 
     def everything(self) -> Rows:
         return Rows.of(chain.from_iterable(self.parts))
+
+    def whole(self) -> Rows:
+        """Everything, and the rest of the source if there is one."""
+        rows = self.everything()
+        return StreamedRows(rows.chunks, self.source, self.frame.chunk) if self.source else rows
 
     def within(self, fold: int) -> Rows:
         return Rows.of(self.parts[fold])

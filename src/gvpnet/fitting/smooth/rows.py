@@ -1,12 +1,14 @@
 """Standardised rows in chunks: the only form in which the solver sees data."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial, reduce
 
 import numpy as np
 
 from gvpnet._types import Floats
+from gvpnet.fitting.result import Sample, Source
+from gvpnet.kernels.threads import row_chunks
 
 CHUNK_ROWS = 2048
 
@@ -62,11 +64,52 @@ class Rows:
 
     @cached_property
     def glimpse(self) -> Chunk:
-        """A few thousand rows: enough to place curves and to rank directions."""
+        """A few thousand rows: enough to start curves and to rank directions."""
         return Chunk.join(self.head(3000))
+
+    @cached_property
+    def outline(self) -> Floats:
+        """The features that curves are placed over: of more rows, if many reach into the tails."""
+        return (Chunk.join(self.head(24_000)) if len(self) > 20_000 else self.glimpse).features
+
+    def total(self, work: Callable[[Chunk], Floats]) -> Floats:
+        """Add up ``work`` over all the rows."""
+        return reduce(np.add, map(work, self.chunks))
 
     @cached_property
     def covariance(self) -> Floats:
         """The features' second moments, kept positive definite."""
         features = self.glimpse.features
         return features @ features.T / features.shape[1] + 1e-9 * np.eye(len(features))
+
+
+@dataclass(frozen=True)
+class StreamedRows(Rows):
+    """The rows of a source, of which ``chunks`` hold only a fair sample."""
+
+    source: Source
+    standardise: Callable[[Sample], Chunk]
+
+    def head(self, rows: int) -> Rows:
+        return Rows(self.chunks).head(rows)
+
+    @cached_property
+    def weight(self) -> float:
+        return float(self.source.rows)
+
+    def total(self, work: Callable[[Chunk], Floats]) -> Floats:
+        scale = self.source.rows / self.source.weight
+        return self.source.total(partial(_total_of_part, work, self.standardise, scale))
+
+
+def _total_of_part(
+    work: Callable[[Chunk], Floats],
+    standardise: Callable[[Sample], Chunk],
+    scale: float,
+    part: Sample,
+) -> Floats:
+    samples = (
+        Sample(part.inputs[rows], part.targets[rows], scale * part.weights[rows])
+        for rows in row_chunks(len(part.weights), CHUNK_ROWS) or [slice(0)]
+    )
+    return reduce(np.add, map(work, map(standardise, samples)))

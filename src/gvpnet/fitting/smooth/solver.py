@@ -89,6 +89,15 @@ def settle(state: State, rows: Rows) -> State:
     return replace(state, curves=clipped(replace(settled, free=state.curves.free)))
 
 
+def finish(state: State, rows: Rows, rounds: int) -> State:
+    """The last steps, on all the rows. Very many rows get one round, as each pass is dear."""
+    state = replace(state, error=np.inf)
+    if rows.weight > _CURVATURE_ROWS:
+        state = improve(state, rows, 1)
+        return replace(state, curves=clipped(state.curves))
+    return settle(improve(state, rows, rounds), rows)
+
+
 def loading_evidence(state: State, rows: Rows) -> Floats:
     """Each free loading's squared z-score, as it would be without its prior."""
     shares = _quadratic(state.curves, state.priors, rows, 4000).determined().loadings
@@ -98,11 +107,12 @@ def loading_evidence(state: State, rows: Rows) -> Floats:
 
 def _round(state: State, rows: Rows, *, place: bool = True) -> State:
     priors = state.priors
-    curves = state.curves.placed(rows.glimpse.features) if place else state.curves
+    curves = state.curves.placed(rows.outline) if place else state.curves
     if place and state.wanted_sizes is not None:
         curves = curves.resized(state.wanted_sizes)
     needed = _ROWS_PER_PARAMETER * (curves.n_coefficients + int(curves.free.sum()))
-    quadratic = _quadratic(curves, priors, rows, max(needed, _FEWEST_CURVATURE_ROWS))
+    needed = max(needed, _FEWEST_CURVATURE_ROWS, int(rows.weight) // 24)
+    quadratic = _quadratic(curves, priors, rows, min(needed, _CURVATURE_ROWS))
     point, damping = descend(Objective(curves, priors, rows), quadratic, state.damping, _STEPS)
     curves, effects = refit_effects(point.curves, rows, priors.noise)
     determined = replace(quadratic.determined(), effects=effects)

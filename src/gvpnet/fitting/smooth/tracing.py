@@ -83,8 +83,8 @@ def _level_terms(fits: Sequence[Curves], frame: Frame, sample: Chunk) -> list[tu
         frame.task.codes, tables, form.levels(sample.features), strict=True
     ):
         direction = (np.arange(len(frame.box.origin)) == column).astype(np.float64)
-        knots = np.arange(-1.0, len(table)) - frame.box.origin[column]
-        term = Term(direction, knots, np.pad(table, [(1, 0), (0, 0)]))
+        knots = np.arange(-1.0, len(table) - 1) - frame.box.origin[column]
+        term = Term(direction, knots, table)
         terms.append((term, float((effects[:, levels] ** 2).sum(axis=0) @ sample.weights)))
     return terms
 
