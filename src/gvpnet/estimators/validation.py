@@ -9,17 +9,19 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from gvpnet._types import Floats
+from gvpnet._types import Bools, Floats
 from gvpnet.errors import InputError
 from gvpnet.fitting.result import Progress, RunOptions, no_progress
-from gvpnet.model.columns import Columns, frame_names, is_frame, require_finite
+from gvpnet.model.columns import Columns
+from gvpnet.model.encoding import require_within_limits
+from gvpnet.model.frames import as_table, frame_names, is_frame, require_finite, split
 
-# Columns looks for values that are not finite, because it can name their place.
+# require_finite looks for values that are not finite, because it can name their place.
 _AS_FLOATS: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
 
 
 @contextmanager
-def _as_input_error() -> Iterator[None]:
+def as_input_error() -> Iterator[None]:
     try:
         yield
     except ValueError as error:
@@ -49,66 +51,85 @@ def _seed(random_state: Any) -> int:
     )
 
 
-def training_inputs(estimator: BaseEstimator, X: Any) -> tuple[Columns, Floats]:
-    """Read the inputs, and set ``n_features_in_`` and ``feature_names_in_``."""
-    if not is_frame(X):
-        with _as_input_error():
-            X = validate_data(estimator, X, **_AS_FLOATS)
-        columns = Columns.of(X)
-        return columns, columns.encode(X)
-    if 0 in X.shape:
+def training_table(estimator: BaseEstimator, X: Any) -> Any:
+    """Return a frame or a 2-D array, and set ``n_features_in_`` and ``feature_names_in_``."""
+    table = X if is_frame(X) else _array(estimator, X, fewest_rows=1)
+    if 0 in table.shape:
         raise InputError(
-            f"The table has {X.shape[0]} rows and {X.shape[1]} input columns. "
+            f"The table has {table.shape[0]} rows and {table.shape[1]} input columns. "
             "Fitting needs at least one of each."
         )
-    columns = Columns.of(X)
-    inputs = columns.encode(X)
-    validate_data(estimator, inputs, skip_check_array=True)
-    if columns.named:
-        estimator.feature_names_in_ = np.array(columns.names, dtype=object)
-    return columns, inputs
+    require_within_limits(*table.shape)
+    validate_data(estimator, np.empty((1, table.shape[1])), skip_check_array=True)
+    if (names := frame_names(table)) is not None:
+        estimator.feature_names_in_ = np.array(names, dtype=object)
+    return table
 
 
 def new_inputs(estimator: BaseEstimator, columns: Columns, X: Any) -> Any:
     """Check an array as scikit-learn does, and leave a frame for ``columns`` to match by name."""
     if is_frame(X):
         return X
-    with _as_input_error():
-        X = check_array(X, ensure_min_samples=0, estimator=estimator, input_name="X", **_AS_FLOATS)
-    if X.shape[1] != len(columns):
+    X = _array(estimator, X, fewest_rows=0)
+    if X.shape[1] not in (columns.width, len(columns)):
         raise InputError(
             f"X has {X.shape[1]} features, but {type(estimator).__name__} is expecting "
-            f"{len(columns)} features as input. Pass the columns that it was fitted on."
+            f"{columns.width} features as input. Pass the columns that it was fitted on."
         )
     return X
 
 
+def _array(estimator: BaseEstimator, X: Any, fewest_rows: int) -> Any:
+    with as_input_error():
+        return check_array(
+            as_table(X) if isinstance(X, list | tuple) else X,
+            dtype=None,
+            ensure_all_finite=False,
+            ensure_min_samples=fewest_rows,
+            estimator=estimator,
+            input_name="X",
+        )
+
+
 def numeric_targets(y: Any, rows: int) -> tuple[tuple[str, ...], Floats]:
-    """Return the targets' names, and their values with shape (rows, outputs)."""
+    """Return the targets' names, and their values with shape (rows, outputs) and NaN for gaps."""
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     names = frame_names(y)
     if hasattr(y, "to_frame") and isinstance(getattr(y, "name", None), str) and y.name:
         names, y = (y.name,), y.to_frame()
     if names is not None:
-        values = Columns(names).encode(y)
+        values = np.column_stack([cells.numbers() for cells in split(y, names, range(len(names)))])
     else:
-        with _as_input_error():
+        with as_input_error():
             values = check_array(y, ensure_2d=False, input_name="y", **_AS_FLOATS)
         values = values.reshape(len(values), -1)
         outputs = values.shape[1]
         names = ("y",) if outputs == 1 else tuple(f"y{index}" for index in range(outputs))
-        require_finite(values, names)
+    require_finite(values, names, gaps=True)
     if len(values) != rows:
         raise InputError(f"X has {rows:,} rows but y has {len(values):,}. Give one for each row.")
     return names, values
 
 
+def drop_unlabelled(unlabelled: Bools, weights: Floats) -> tuple[Floats, tuple[str, ...]]:
+    """Give weight 0 to the rows without a target, and count them in a note."""
+    count = np.count_nonzero(weights[unlabelled])
+    if not count:
+        return weights, ()
+    if not weights[~unlabelled].any():
+        raise InputError("The target is missing (NaN) in every row. Give at least one a value.")
+    note = f"Dropped {count:,} of {np.count_nonzero(weights):,} rows for lack of a target."
+    return np.where(unlabelled, 0.0, weights), (note,)
+
+
 def sample_weights(sample_weight: Any, rows: int) -> Floats:
     """Return one finite weight for each row: none negative, and not all zero."""
+    if sample_weight is None:
+        return np.ones(rows)
     if np.isscalar(sample_weight):
         sample_weight = np.full(rows, sample_weight)
-    with _as_input_error():
+    with as_input_error():
         weights = check_array(
             sample_weight, ensure_2d=False, input_name="sample_weight", **_AS_FLOATS
         )

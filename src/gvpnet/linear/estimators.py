@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gvpnet._types import Floats
 from gvpnet.errors import InputError
-from gvpnet.estimators.validation import _as_input_error, run_options
+from gvpnet.estimators.validation import as_input_error, run_options
 from gvpnet.linear import engine
 from gvpnet.linear.losses import PERCEPTRON_LOSS, SQUARED_LOSS, Loss
 from gvpnet.linear.recording import Step
@@ -87,12 +87,12 @@ class _Learner(BaseEstimator):
             self.__dict__.pop("coef_", None)
         # The engine meets every input anyway, and names one that is not finite.
         options = {"dtype": np.float64, "order": "C", "ensure_all_finite": not fresh}
-        with _as_input_error():
+        with as_input_error():
             return validate_data(self, X, y, reset=fresh, **options)
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self)
-        with _as_input_error():
+        with as_input_error():
             X = validate_data(self, X, reset=False, dtype=np.float64)
         return X @ self.coef_.T + self.intercept_
 
@@ -232,7 +232,7 @@ class LMS(RegressorMixin, _Learner):
         return self._scores(X)
 
     def _fit(self, X: Floats, y: Any, start: Any, partial: bool) -> Self:
-        with _as_input_error():
+        with as_input_error():
             y = np.asarray_chkfinite(y, dtype=np.float64)
         (weights,) = self._learn(X, [y], start, partial)
         self.intercept_, self.coef_ = float(weights[0]), weights[1:]
@@ -294,7 +294,7 @@ class Perceptron(ClassifierMixin, _Learner):
 
 
 def _classes(y: Any) -> Any:
-    with _as_input_error():
+    with as_input_error():
         check_classification_targets(y)
     classes = np.unique(y)
     if len(classes) < 2:

@@ -11,6 +11,8 @@ GAPS = frozenset(
 NUMBER_GAPS = GAPS | {"none", "nil", "missing", "unknown"}
 """Among words, "none" may well be a category. Among numbers it is a gap."""
 
+BOOLEANS = {"true": True, "false": False, "yes": True, "no": False}
+
 
 def _number(point: str, groups: str) -> str:
     # Groups of two before the last are India's. Fortran writes its exponent with a d.

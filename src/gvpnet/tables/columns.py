@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from gvpnet.tables.cells import GAPS, GROUP_MARKS, NUMBER, NUMBER_GAPS
+from gvpnet.tables.cells import BOOLEANS, GAPS, GROUP_MARKS, NUMBER, NUMBER_GAPS
 
-_BOOLEANS = {"true": True, "false": False, "yes": True, "no": False}
 _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"]
 _DAYS += ["%d %b %Y", "%d-%b-%Y", "%b %d, %Y"]
 _TIMES = ["", " %H:%M", " %H:%M:%S%.f", "T%H:%M", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z"]
@@ -135,8 +134,8 @@ def _without_unit(cells: pl.Series) -> tuple[pl.Series, str]:
 def _words(column: pl.Series) -> Typed:
     cells = _without_gaps(column, GAPS).str.normalize("NFC")
     lower = cells.str.to_lowercase()
-    if lower.is_in(list(_BOOLEANS)).all():
-        return Typed(lower.replace_strict(_BOOLEANS, return_dtype=pl.Boolean))
+    if lower.is_in(list(BOOLEANS)).all():
+        return Typed(lower.replace_strict(BOOLEANS, return_dtype=pl.Boolean))
     return _dates(cells) or Typed(cells)
 
 

@@ -1,0 +1,202 @@
+"""Choose the columns' encoding from training rows.
+
+Every choice rests on distinct values or on sums of weights, so neither the order of the rows,
+nor rows of weight 0, nor repeating rows in place of weights can change it.
+"""
+
+import re
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+
+from gvpnet._types import Bools, Floats
+from gvpnet.errors import InputError
+from gvpnet.model.cells import Cells, as_days, as_number
+from gvpnet.model.columns import Columns
+from gvpnet.model.features import Column
+from gvpnet.model.frames import as_table, frame_names, listed, require_finite, split
+from gvpnet.tables.cells import BOOLEANS
+
+MAX_ROWS = 50_000_000
+MAX_FEATURES = 20_000
+MAX_CELLS = 1_000_000_000
+MAX_LEVELS = 100_000
+
+_FEW_LEVELS = 24
+_FREQUENT_LEVELS = 12
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|idx|row[\W_]?(id|no|nr|num|number|names)?|#|"
+    r"unnamed: 0)|.*[a-z](Id|ID)"
+)
+
+
+def require_within_limits(rows: int, columns: int, noun: str = "columns") -> None:
+    for count, limit, what in [
+        (rows, MAX_ROWS, "rows"),
+        (columns, MAX_FEATURES, noun),
+        (rows * columns, MAX_CELLS, f"cells (rows times {noun})"),
+    ]:
+        if count > limit:
+            raise InputError(
+                f"The table has {count:,} {what}, and the limit is {limit:,}. Fit on a part of it."
+            )
+
+
+def learn_columns(
+    table: Any, weights: Floats | None = None, targets: Floats | None = None
+) -> tuple[Columns, tuple[str, ...]]:
+    """Return the encoding, and notes on what it decided.
+
+    ``targets`` serve only to tell repeated rows from different ones.
+    """
+    table = as_table(table)
+    rows, width = table.shape
+    require_within_limits(rows, width)
+    given = frame_names(table)
+    names = given or tuple(f"x{index}" for index in range(width))
+    weights = np.ones(rows) if weights is None else weights
+    parts = split(table, names, range(width))
+    kinds = [_kind(cells, weights > 0) for cells in parts]
+    entries = [_learn(cells, kind, weights) for cells, kind in zip(parts, kinds, strict=True)]
+
+    reasons = _reasons_to_leave_out(parts, kinds, weights > 0, targets) if given else {}
+    if len(reasons) == width:
+        reasons = {}
+    notes = [f"Left out column {names[place]!r}, which {why}." for place, why in reasons.items()]
+    kept = [place for place in range(width) if place not in reasons]
+    for place in kept:
+        _require_few_enough_levels(entries[place])
+        if parts[place].stored_kind is None and _mostly_numerals(entries[place].levels):
+            notes.append(f"Took column {names[place]!r} as a category, since it is stored as text.")
+    if gappy := [names[place] for place in kept if entries[place].gaps]:
+        notes.append(f"Gaps in {listed(gappy)} take the median, and have an effect of their own.")
+    left_out = tuple((place, names[place]) for place in reasons)
+    columns = Columns(tuple(entries[place] for place in kept), given is not None, left_out)
+    require_within_limits(rows, len(columns.features), "encoded columns")
+    return columns, tuple(notes)
+
+
+def _words(cells: Cells, kept: Bools) -> list[str]:
+    words, places = cells.words
+    return [word for place in np.unique(places[kept]) if (word := words[place]) is not None]
+
+
+def _kind(cells: Cells, kept: Bools) -> str:
+    if cells.stored_kind:
+        return cells.stored_kind
+    words = _words(cells, kept)
+    values = dict(zip(words, map(as_number, words), strict=True))
+    filled = [word for word, value in values.items() if value is None or not np.isnan(value)]
+    strays = [word for word in filled if values[word] is None]
+    if not strays:
+        if not filled or any(word.strip().lower() in BOOLEANS for word in filled):
+            # "yes" and "unknown" are levels, but a column of nothing is numbers.
+            return "category" if len(filled) < len(words) else "number"
+        # Casting to text is how people mark whole numbers, such as postcodes, as names.
+        is_text = not isinstance(cells.column, np.ndarray) and cells.column.dtype == nw.String
+        return "category" if is_text and all(map(str.isdigit, words)) else "number"
+    dates = sum(as_days(word) is not None for word in filled)
+    if dates == len(filled):
+        return "date"
+    if len(filled) > _FEW_LEVELS:
+        if 2 * dates >= len(filled):
+            _refuse_stray(cells.name, min(w for w in filled if as_days(w) is None), "date")
+        if 2 * len(strays) <= len(filled):
+            _refuse_stray(cells.name, min(strays), "number")
+    return "category"
+
+
+def _refuse_stray(name: str, word: str, kind: str) -> None:
+    raise InputError(
+        f"Column {name!r} holds {word[:60]!r} among {kind}s. Correct the cell, or give the column "
+        "a categorical type if its values are names."
+    )
+
+
+def _mostly_numerals(levels: tuple[str | None, ...]) -> bool:
+    numerals = sum(bool(level and level[-1].isdigit() and as_number(level)) for level in levels)
+    return 2 * numerals >= len(levels) > 0
+
+
+def _learn(cells: Cells, kind: str, weights: Floats) -> Column:
+    if kind == "category":
+        return _learn_levels(cells, weights)
+    values = cells.numbers(kind)
+    require_finite(values[:, None], (cells.name,), gaps=True)
+    gaps = np.isnan(values)
+    known = ~gaps & (weights > 0)
+    if not known.any():
+        return Column(cells.name, kind, gaps=True)
+    counts = weights[known]
+    unequal = counts if counts.min() < counts.max() else None
+    median = np.quantile(values[known], 0.5, method="inverted_cdf", weights=unequal)
+    return Column(cells.name, kind, float(median), bool(weights[gaps].any()))
+
+
+def _learn_levels(cells: Cells, weights: Floats) -> Column:
+    words, places = cells.words
+    totals = np.bincount(places, weights, len(words))
+    order = sorted(np.flatnonzero(totals), key=lambda i: (words[i] is None, words[i]))
+    shares = totals[order] / totals[order].sum()
+    indicated = np.arange(len(order))
+    if len(order) == 2:
+        indicated = indicated[1:]
+    elif len(order) > _FEW_LEVELS:
+        # Rounded, because a sum's last digits depend on the order of the rows.
+        indicated = np.sort(np.argsort(-shares.round(12), kind="stable")[:_FREQUENT_LEVELS])
+    return Column(
+        cells.name,
+        "category",
+        levels=tuple(words[place] for place in order),
+        indicated=tuple(indicated.tolist()),
+        shares=tuple(shares[indicated].tolist()),
+    )
+
+
+def _require_few_enough_levels(column: Column) -> None:
+    if len(column.levels) > MAX_LEVELS:
+        raise InputError(
+            f"Column {column.name!r} has {len(column.levels):,} levels, and the limit is "
+            f"{MAX_LEVELS:,}. Merge the rare ones, or leave the column out."
+        )
+
+
+def _reasons_to_leave_out(
+    parts: list[Cells], kinds: list[str], kept: Bools, targets: Floats | None
+) -> dict[int, str]:
+    """Find the empty columns and the row identifiers. A categorical type is never one."""
+
+    def keys(place: int) -> Any:
+        cells, kind = parts[place], kinds[place]
+        return (cells.words[1] if kind == "category" else cells.numbers(kind))[kept]
+
+    def decides(key: Any) -> bool:
+        """Tell whether rows that share a key are copies of each other."""
+        _, first, group = np.unique(key, return_index=True, return_inverse=True)
+        others = (keys(place) for place in range(len(parts)))
+        return (targets is None or _same_within(targets[kept], first, group)) and all(
+            _same_within(other, first, group) for other in others
+        )
+
+    reasons = {}
+    for place, (cells, kind) in enumerate(zip(parts, kinds, strict=True)):
+        if kind != "category" and np.isnan(keys(place)).all():
+            reasons[place] = "has no values"
+        elif _may_identify(cells, kind, kept) and decides(keys(place)):
+            reasons[place] = "identifies the rows"
+    return reasons
+
+
+def _same_within(values: Any, first: Any, group: Any) -> bool:
+    return np.array_equal(values, values[first][group], equal_nan=True)
+
+
+def _may_identify(cells: Cells, kind: str, kept: Bools) -> bool:
+    named_so = bool(_IDENTIFIER.fullmatch(cells.name))
+    if kind == "number":
+        # Distinct whole numbers may well be years or sizes, so the name must say it too.
+        return named_so and bool((cells.numbers()[kept] % 1 == 0).all())
+    if kind == "date" or cells.stored_kind == "category":
+        return False
+    return named_so or len(_words(cells, kept)) > _FEW_LEVELS
