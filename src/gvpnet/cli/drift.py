@@ -1,6 +1,7 @@
 """``gvpnet drift``."""
 
 import json
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -65,8 +66,9 @@ def drift(
             monitor.fit(_reference_rows(options.read_data(model, *flags), ignore or []))
         table = options.read_data(data, *flags)
         assert monitor.reference_ is not None
-        rows = _columns(table, tuple(monitor.reference_.schema.kinds), header_line == 0)
-        result = monitor.check(rows, _labels(table, targets))
+        rows = _columns(table, monitor.reference_.schema.kinds, header_line == 0)
+        classes = monitor.model is not None and bool(monitor.model.classes)
+        result = monitor.check(rows, _labels(table, targets, classes))
     show(json.dumps(result.to_dict(), indent=1) if as_json else str(result))
     if result.drifted:
         raise typer.Exit(DRIFTED)
@@ -94,36 +96,46 @@ def _reference_rows(table: "Table", ignore: list[str]) -> "pl.DataFrame":
     return table.frame[:, kept]
 
 
-def _found(table: "Table", names: tuple[str, ...]) -> dict[str, "pl.Series"]:
+def _found(table: "Table", names: Iterable[str]) -> dict[str, str]:
+    """Return the table's own name for each that it has."""
     found = {}
     for name in names:
         with suppress(InputError):
-            found[name] = table.frame[table.find(name)]
+            found[name] = table.find(name)
     return found
 
 
-def _columns(table: "Table", names: tuple[str, ...], by_position: bool) -> "pl.DataFrame":
+def _columns(table: "Table", kinds: Mapping[str, str], by_position: bool) -> "pl.DataFrame":
     """Match the columns by name, unless the file has none. The monitor reports absent ones."""
     import polars as pl
 
-    found = _found(table, names)
-    if by_position and not found and table.frame.width == len(names):
+    found = _found(table, kinds)
+    if by_position and not found and table.frame.width == len(kinds):
         note("Matched the columns to the watched ones by position.")
-        found = dict(zip(names, table.frame, strict=True))
+        found = dict(zip(kinds, table.frame.columns, strict=True))
     if not found:
-        table.find(names[0])  # Raises, with the names that the table has.
-    for name in found.keys() & table.faults.keys():
-        note(f"{table.place(table.faults[name].row, name)}: {table.faults[name].cause}")
-    return pl.DataFrame(found)
+        table.find(next(iter(kinds)))  # Raises, with the names that the table has.
+    columns = {}
+    for name, own in found.items():
+        if kinds[name] == "category":
+            columns[name] = table.levels(own)
+            continue
+        columns[name] = table.frame[own]
+        if fault := table.faults.get(own):
+            note(f"{table.place(fault.row, own)}: {fault.cause}")
+    return pl.DataFrame(columns)
 
 
-def _labels(table: "Table", targets: tuple[str, ...]) -> Any:
+def _labels(table: "Table", targets: tuple[str, ...], classes: bool) -> Any:
     import polars as pl
 
     found = _found(table, targets)
     if not targets or len(found) < len(targets):
         return None
-    if not all(column.dtype.is_numeric() for column in found.values()):
+    if classes:
+        return table.levels(found[targets[0]])
+    labels = pl.DataFrame({name: table.frame[own] for name, own in found.items()})
+    if not all(dtype.is_numeric() or dtype == pl.Boolean for dtype in labels.dtypes):
         note("The labels are not all numbers, so the model's errors were not checked.")
         return None
-    return pl.DataFrame(found)
+    return labels

@@ -64,13 +64,16 @@ def explore(
     # The analysis prints the lower bound, so a warning about its gap would add nothing.
     with instant_interrupt(), warnings.catch_warnings(action="ignore", category=FitWarning):
         from gvpnet.cli import walkthrough
+        from gvpnet.cli.roles import Roles
         from gvpnet.plots.survey import survey_figures
         from gvpnet.theory import xor
         from gvpnet.theory.survey import survey
 
         if target:
             table = options.read_data(data, encoding, separator, decimal, header_line, sheet)
-            inputs, values, _ = options.split_columns(table, target[0], ignore or [])
+            roles = Roles.of(table, target, ignore or [])
+            values = table.numbers(roles.targets, "Choose another --target.").to_series()
+            inputs = table.numbers(roles.inputs, "Leave the column out with --ignore.")
             names, name = inputs.columns, values.name
             found = survey(inputs.to_numpy(), values.to_numpy(), chosen, seed=seed, n_jobs=jobs)
         else:

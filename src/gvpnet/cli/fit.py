@@ -19,6 +19,12 @@ class Method(StrEnum):
     gvp = "gvp"
 
 
+class Task(StrEnum):
+    auto = "auto"
+    regression = "regression"
+    classification = "classification"
+
+
 class Interpolate(StrEnum):
     auto = "auto"
     yes = "yes"
@@ -33,18 +39,35 @@ class Extrapolation(StrEnum):
 
 def fit(
     data: options.Data,
-    target: Annotated[list[str], typer.Option(metavar="COLUMN", help="The column to predict.")],
+    target: Annotated[
+        list[str],
+        typer.Option(metavar="COLUMN", help="The column to predict. Repeatable for numbers."),
+    ],
     model: Annotated[
         Method,
         typer.Option(
             help="parallel is the most accurate, pursuit has a few readable terms, gvp has one."
         ),
     ] = Method.parallel,
+    task: Annotated[
+        Task, typer.Option(help="auto takes text, or two whole numbers, as classes.")
+    ] = Task.auto,
     out: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Where to save the model.")
     ] = None,
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")
+    ] = None,
+    categorical: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="Take a column's values as names. Repeatable."),
+    ] = None,
+    monotone: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN=SIGN",
+            help="Predictions only rise (=1) or only fall (=-1) with a column. Repeatable.",
+        ),
     ] = None,
     weights: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="How many times each row counts.")
@@ -72,18 +95,28 @@ def fit(
     """Fit a model to a table, and print its errors and directions."""
     settings = _method_settings(model, terms, interpolate)
     settings |= {"extrapolation": extrapolation.value, "n_jobs": jobs, "random_state": seed}
-    if len(target) > 1:
-        raise InputError("--target was given more than once. Fit one model for each target.")
+    signs = _signs(monotone or [], model)
     if out is not None:
         if str(out) == "-":
             raise InputError("Standard output carries the summary. Give --out a file's name.")
         check_output(out, data)
 
     with instant_interrupt():
+        from gvpnet.cli import roles
+
         table = options.read_data(data, encoding, separator, decimal, header_line, sheet)
-        inputs, values, frequencies = options.split_columns(table, target[0], ignore or [], weights)
-        tell(f"Fitting {values.name!r} on {inputs.height:,} rows by {inputs.width:,} inputs.")
-        estimator = _estimator_class(model)(**settings)
+        chosen = roles.Roles.of(table, target, ignore or [], weights, categorical or [])
+        inputs, frequencies = chosen.read_inputs(table), chosen.read_weights(table)
+        classify, values, reason = roles.read_targets(table, chosen.targets, task.value)
+        settings["categorical"] = chosen.categorical
+        if signs:
+            settings["monotone"] = {table.find(name): sign for name, sign in signs.items()}
+        _require_method_suits(model, classify, interpolate)
+        tell(
+            f"Fitting {', '.join(map(repr, chosen.targets))} on {inputs.height:,} rows by "
+            f"{inputs.width:,} columns. {reason}"
+        )
+        estimator = _estimator_class(model, classify)(**settings)
         with progress() as report, warnings.catch_warnings():
             warnings.simplefilter("ignore", FitWarning)  # The summary's notes hold them.
             estimator.fit(inputs, values, sample_weight=frequencies, progress=report)
@@ -113,15 +146,32 @@ def _method_settings(method: Method, terms: int | None, interpolate: Interpolate
     return settings
 
 
-def _estimator_class(method: Method) -> Any:
-    if method == Method.gvp:
-        from gvpnet.estimators.gvp import GVPRegressor
+def _signs(constraints: list[str], method: Method) -> dict[str, int]:
+    if constraints and method == Method.gvp:
+        raise InputError("--monotone does not apply to --model gvp. Use parallel or pursuit.")
+    signs: dict[str, int] = {}
+    for constraint in constraints:
+        name, _, sign = constraint.rpartition("=")
+        if not name or sign.strip() not in ("1", "+1", "-1"):
+            raise InputError(
+                f"Cannot read --monotone {constraint!r}. Write COLUMN=1 to rise or COLUMN=-1 to fall."
+            )
+        if signs.setdefault(name, int(sign)) != int(sign):
+            raise InputError(f"--monotone has {name!r} both rising and falling. Keep one.")
+    return signs
 
-        return GVPRegressor
-    if method == Method.pursuit:
-        from gvpnet.estimators.pursuit import ProjectionPursuitRegressor
 
-        return ProjectionPursuitRegressor
-    from gvpnet.estimators.parallel import ParallelGVPRegressor
+def _require_method_suits(method: Method, classify: bool, interpolate: Interpolate) -> None:
+    if classify and (method == Method.gvp or interpolate != Interpolate.auto):
+        flag = "--model gvp" if method == Method.gvp else "--interpolate"
+        raise InputError(
+            f"The target holds classes, and {flag} is for numbers. "
+            "Drop it, or pass --task regression."
+        )
 
-    return ParallelGVPRegressor
+
+def _estimator_class(method: Method, classify: bool) -> Any:
+    import gvpnet
+
+    family = {"gvp": "GVP", "pursuit": "ProjectionPursuit", "parallel": "ParallelGVP"}[method]
+    return getattr(gvpnet, family + ("Classifier" if classify else "Regressor"))

@@ -1,17 +1,14 @@
-"""Arguments that several commands take, and the table and columns that they name."""
+"""Arguments that several commands take, and the table that they name."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from gvpnet.cli.terminal import note
-from gvpnet.errors import InputError
 from gvpnet.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    import polars as pl
-
     from gvpnet.tables.table import Table
 
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
@@ -56,30 +53,3 @@ def read_data(
     for text in table.notes:
         note(text)
     return table
-
-
-def split_columns(
-    table: "Table", target: str, ignore: list[str], weights: str | None = None
-) -> tuple["pl.DataFrame", "pl.Series", Any]:
-    """Return the inputs, the target and the weights. Every other column is an input."""
-    target = table.find(target)
-    weights = None if weights is None else table.find(weights)
-    ignored = {table.find(name) for name in ignore}
-    if target == weights or target in ignored:
-        flag = "--weights" if target == weights else "--ignore"
-        raise InputError(f"{target!r} is the target, so it cannot go to {flag}.")
-    taken = {target, weights, *ignored}
-    names = [name for name in table.frame.columns if name not in taken]
-    if not names:
-        raise InputError(f"{table.name} has no column left to predict {target!r} from.")
-    values = table.numbers([target], "Choose another --target.").to_series()
-    inputs = table.numbers(names, "Leave the column out with --ignore.")
-    return inputs, values, None if weights is None else _frequencies(table, weights)
-
-
-def _frequencies(table: "Table", column: str) -> Any:
-    weights = table.numbers([column], "Choose other --weights.").to_series().to_numpy()
-    if weights.min() < 0:
-        place = table.place(int((weights < 0).argmax()), column)
-        raise InputError(f"{place}: a weight cannot be negative. Use 0 to leave a row out.")
-    return weights

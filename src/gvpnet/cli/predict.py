@@ -1,8 +1,9 @@
 """``gvpnet predict``."""
 
 import sys
+import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, BinaryIO
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import typer
 
@@ -10,12 +11,12 @@ from gvpnet._files import atomic_write
 from gvpnet.cli import options
 from gvpnet.cli.running import check_output, instant_interrupt
 from gvpnet.cli.terminal import note, tell
-from gvpnet.errors import InputError
+from gvpnet.errors import FitWarning, InputError
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from gvpnet._types import Floats
+    from gvpnet._types import Bools, Floats
     from gvpnet.model import Model
     from gvpnet.tables.table import Table
 
@@ -28,6 +29,13 @@ def predict(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Where to write. Default: standard output.")
     ] = None,
+    interval: Annotated[
+        float | None,
+        typer.Option(metavar="P", help="Add 'lower' and 'upper' with this coverage, such as 0.9."),
+    ] = None,
+    with_inputs: Annotated[
+        bool, typer.Option("--with-inputs", help="Put every column of DATA before the results.")
+    ] = False,
     flag_outside: Annotated[
         bool,
         typer.Option(
@@ -43,24 +51,30 @@ def predict(
 ) -> None:
     """Predict each row of a table, and write the results as CSV."""
     out = None if str(out) == "-" else out
+    if interval is not None and not 0 < interval < 1:
+        raise InputError(f"--interval must lie between 0 and 1, such as 0.9; got {interval:g}.")
     if out is not None:
         check_output(out, model, data)
 
     with instant_interrupt():
         import polars as pl
 
-        from gvpnet.model import load
+        from gvpnet.model.file import load_model
 
-        fitted = load(model)
+        fitted = load_model(model)
+        if interval is not None and fitted.classes:
+            raise InputError("--interval is for numbers, and this model gives classes. Drop it.")
         table = options.read_data(data, encoding, separator, decimal, header_line, sheet)
         rows = _rows(fitted, table, by_position=header_line == 0)
-        outside = fitted.outside(rows)
-        if outside.any():
-            _report_outside(fitted, table, rows, int(outside.argmax()), int(outside.sum()))
-        predictions = fitted.predict(rows, n_jobs=jobs).reshape(len(rows), -1)
-        results = pl.DataFrame(predictions, schema=_result_names(fitted), orient="row")
+        features, notes = fitted.columns.read(rows)
+        for text in notes:
+            note(text)
+        outside = _outside(fitted, table, features)
+        with warnings.catch_warnings(action="ignore", category=FitWarning):  # Noted above.
+            columns = _results(fitted, rows, interval, jobs)
         if flag_outside:
-            results = results.with_columns(outside=pl.Series(outside))
+            columns["outside"] = outside
+        results = pl.DataFrame(_carried(table, columns) | columns if with_inputs else columns)
 
     if out is None:
         _write_csv(results, sys.stdout.buffer)
@@ -70,41 +84,81 @@ def predict(
         tell(f"Wrote {len(rows):,} predictions to {out}.")
 
 
-def _rows(model: "Model", table: "Table", by_position: bool) -> "Floats":
+def _rows(model: "Model", table: "Table", by_position: bool) -> "pl.DataFrame":
     """Match the columns by name, unless the file has none."""
+    import polars as pl
+
     names = list(model.columns.names)
     if by_position and not set(names) <= set(table.frame.columns):
-        if table.frame.width != len(names):
+        if table.frame.width not in (len(names), model.columns.width):
             raise InputError(
                 f"{table.name} has {table.frame.width} columns and no names, but the model reads "
                 f"{len(names)}. Add a line of column names."
             )
         note("Matched the columns to the model's inputs by position.")
-        names = table.frame.columns
-    return table.numbers(names).to_numpy(order="c")
+        unread = dict(model.columns.left_out) if table.frame.width > len(names) else {}
+        names = [name for place, name in enumerate(table.frame.columns) if place not in unread]
+    pairs = zip(model.columns.entries, table.find_all(names), strict=True)
+    return pl.DataFrame({entry.name: table.column_as(name, entry.kind) for entry, name in pairs})
 
 
-def _report_outside(model: "Model", table: "Table", rows: "Floats", first: int, count: int) -> None:
-    network, row = model.network, rows[first]
-    column = int(((row < network.lower) | (row > network.upper)).argmax())
-    example = (
-        f"{table.locate(first)}, where {model.columns.names[column]!r} is {row[column]:.10g} and "
-        f"training saw {network.lower[column]:.10g} to {network.upper[column]:.10g}"
+def _outside(model: "Model", table: "Table", features: "Floats") -> "Bools":
+    """Flag and report the rows with a number or date beyond its training range."""
+    network = model.network
+    beyond = (features < network.lower) | (features > network.upper)
+    beyond &= [feature.kind in ("number", "date") for feature in model.columns.features]
+    outside = beyond.any(axis=1)
+    if not outside.any():
+        return outside
+    row, place = divmod(int(beyond.argmax()), beyond.shape[1])
+    feature, count = model.columns.features[place], int(outside.sum())
+    summary = (
+        f"{count:,} of {len(features):,} rows {'lies' if count == 1 else 'lie'} outside the "
+        f"training box, first at {table.locate(row)}, where {feature.label!r} is "
+        f"{feature.show(features[row, place])} and training saw "
+        f"{feature.show(network.lower[place])} to {feature.show(network.upper[place])}"
     )
-    verb = "lies" if count == 1 else "lie"
-    summary = f"{count:,} of {len(rows):,} rows {verb} outside the training box"
     if network.extrapolation == "error":
         raise InputError(
-            f"{table.name}: {summary}, first at {example}. "
-            "Remove such rows, or fit with --extrapolation flat or linear."
+            f"{table.name}: {summary}. Remove such rows, or fit with --extrapolation flat or linear."
         )
-    note(f"{summary}, first at {example}. --flag-outside marks such rows.")
+    note(f"{summary}. --flag-outside marks such rows.")
+    return outside
 
 
-def _result_names(model: "Model") -> list[str]:
+def _results(
+    model: "Model", rows: "pl.DataFrame", interval: float | None, jobs: int | None
+) -> dict[str, Any]:
+    predictions = model.predict(rows, n_jobs=jobs)
+    if model.classes:
+        chances = zip(model.classes, model.predict_proba(rows, n_jobs=jobs).T, strict=True)
+        return {"prediction": predictions.tolist()} | {f"probability_{c}": p for c, p in chances}
+    tables = {"prediction": predictions}
+    if interval is not None:
+        bounds = model.predict_interval(rows, interval, n_jobs=jobs)
+        tables |= {"lower": bounds[..., 0], "upper": bounds[..., 1]}
     if len(model.targets) == 1:
-        return ["prediction"]
-    return [f"prediction_{target}" for target in model.targets]
+        return tables
+    return {
+        f"{name}_{target}": table[:, output]
+        for output, target in enumerate(model.targets)
+        for name, table in tables.items()
+    }
+
+
+def _carried(table: "Table", results: dict[str, Any]) -> dict[str, "pl.Series"]:
+    """Return the file's columns. Numbers take a decimal point, but 007 keeps its zeros."""
+    carried = {}
+    for typed, written in zip(table.frame, table.written(), strict=True):
+        name = typed.name
+        if typed.dtype.is_nested() or typed.dtype.to_python() is bytes:
+            note(f"Did not carry column {name!r}, which CSV cannot hold.")
+            continue
+        while name in results or (name != typed.name and name in table.frame.columns):
+            name = f"input_{name}"
+        has_comma = typed.dtype.is_float() and written.cast(str).str.contains(",").any()
+        carried[name] = typed if has_comma else written
+    return carried
 
 
 def _write_csv(results: "pl.DataFrame", file: BinaryIO) -> None:

@@ -5,6 +5,7 @@ nor rows of weight 0, nor repeating rows in place of weights can change it.
 """
 
 import re
+from numbers import Integral
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -44,11 +45,17 @@ def require_within_limits(rows: int, columns: int, noun: str = "columns") -> Non
 
 
 def learn_columns(
-    table: Any, weights: Floats | None = None, targets: Floats | None = None
+    table: Any,
+    weights: Floats | None = None,
+    targets: Floats | None = None,
+    *,
+    categorical: Any = None,
+    ignore: Any = None,
 ) -> tuple[Columns, tuple[str, ...]]:
     """Return the encoding, and notes on what it decided.
 
-    ``targets`` serve only to tell repeated rows from different ones.
+    ``targets`` serve only to tell repeated rows from different ones. ``categorical`` and
+    ``ignore`` list columns by name or position.
     """
     table = as_table(table)
     rows, width = table.shape
@@ -56,25 +63,51 @@ def learn_columns(
     given = frame_names(table)
     names = given or tuple(f"x{index}" for index in range(width))
     weights = np.ones(rows) if weights is None else weights
-    parts = split(table, names, range(width))
-    kinds = [_kind(cells, weights > 0) for cells in parts]
-    entries = [_learn(cells, kind, weights) for cells, kind in zip(parts, kinds, strict=True)]
+    forced, ignored = _chosen(categorical, names, "categorical"), _chosen(ignore, names, "ignore")
+    if ignored and given is None:
+        raise InputError("ignore needs a frame with names. Slice the columns out of an array.")
+    if len(ignored) == width:
+        raise InputError("Every column is ignored. Keep at least one.")
+    parts = [cells for cells in split(table, names, range(width)) if cells.name not in ignored]
+    kinds = ["category" if c.name in forced else _kind(c, weights > 0) for c in parts]
 
     reasons = _reasons_to_leave_out(parts, kinds, weights > 0, targets) if given else {}
-    if len(reasons) == width:
+    reasons = {name: why for name, why in reasons.items() if name not in forced}
+    if len(reasons) == len(parts):
         reasons = {}
-    notes = [f"Left out column {names[place]!r}, which {why}." for place, why in reasons.items()]
-    kept = [place for place in range(width) if place not in reasons]
-    for place in kept:
-        _require_few_enough_levels(entries[place])
-        if parts[place].stored_kind is None and _mostly_numerals(entries[place].levels):
-            notes.append(f"Took column {names[place]!r} as a category, since it is stored as text.")
-    if gappy := [names[place] for place in kept if entries[place].gaps]:
+    notes = [f"Left out column {name!r}, which {why}." for name, why in reasons.items()]
+    entries = []
+    for cells, kind in zip(parts, kinds, strict=True):
+        if cells.name in reasons:
+            continue
+        entries.append(entry := _learn(cells, kind, weights))
+        if cells.name not in forced and not cells.stored_kind and _mostly_numerals(entry.levels):
+            notes.append(f"Took column {cells.name!r} as a category, since it is stored as text.")
+    if gappy := [entry.name for entry in entries if entry.gaps]:
         notes.append(f"Gaps in {listed(gappy)} take the median, and have an effect of their own.")
-    left_out = tuple((place, names[place]) for place in reasons)
-    columns = Columns(tuple(entries[place] for place in kept), given is not None, left_out)
+    left_out = tuple(
+        (i, name) for i, name in enumerate(names) if name in ignored or name in reasons
+    )
+    columns = Columns(tuple(entries), given is not None, left_out)
     require_within_limits(rows, len(columns.features), "encoded columns")
     return columns, tuple(notes)
+
+
+def _chosen(columns: Any, names: tuple[str, ...], parameter: str) -> set[str]:
+    if columns is None:
+        return set()
+    chosen = set()
+    for column in [columns] if isinstance(columns, str | Integral) else columns:
+        is_position = isinstance(column, Integral) and not isinstance(column, bool)
+        if is_position and 0 <= int(column) < len(names):
+            column = names[int(column)]
+        if column not in names:
+            raise InputError(
+                f"{parameter} lists {column!r}, which is no column. Use a position from 0, or "
+                f"one of {listed(names)}."
+            )
+        chosen.add(column)
+    return chosen
 
 
 def _words(cells: Cells, kept: Bools) -> list[str]:
@@ -109,8 +142,8 @@ def _kind(cells: Cells, kept: Bools) -> str:
 
 def _refuse_stray(name: str, word: str, kind: str) -> None:
     raise InputError(
-        f"Column {name!r} holds {word[:60]!r} among {kind}s. Correct the cell, or give the column "
-        "a categorical type if its values are names."
+        f"Column {name!r} holds {word[:60]!r} among {kind}s. Correct the cell, or list the "
+        "column in categorical if its values are names."
     )
 
 
@@ -137,6 +170,11 @@ def _learn(cells: Cells, kind: str, weights: Floats) -> Column:
 def _learn_levels(cells: Cells, weights: Floats) -> Column:
     words, places = cells.words
     totals = np.bincount(places, weights, len(words))
+    if (count := np.count_nonzero(totals)) > MAX_LEVELS:
+        raise InputError(
+            f"Column {cells.name!r} has {count:,} levels, and the limit is {MAX_LEVELS:,}. "
+            "Merge the rare ones, or leave the column out."
+        )
     order = sorted(np.flatnonzero(totals), key=lambda i: (words[i] is None, words[i]))
     shares = totals[order] / totals[order].sum()
     indicated = np.arange(len(order))
@@ -154,17 +192,9 @@ def _learn_levels(cells: Cells, weights: Floats) -> Column:
     )
 
 
-def _require_few_enough_levels(column: Column) -> None:
-    if len(column.levels) > MAX_LEVELS:
-        raise InputError(
-            f"Column {column.name!r} has {len(column.levels):,} levels, and the limit is "
-            f"{MAX_LEVELS:,}. Merge the rare ones, or leave the column out."
-        )
-
-
 def _reasons_to_leave_out(
     parts: list[Cells], kinds: list[str], kept: Bools, targets: Floats | None
-) -> dict[int, str]:
+) -> dict[str, str]:
     """Find the empty columns and the row identifiers. A categorical type is never one."""
 
     def keys(place: int) -> Any:
@@ -182,9 +212,9 @@ def _reasons_to_leave_out(
     reasons = {}
     for place, (cells, kind) in enumerate(zip(parts, kinds, strict=True)):
         if kind != "category" and np.isnan(keys(place)).all():
-            reasons[place] = "has no values"
+            reasons[cells.name] = "has no values"
         elif _may_identify(cells, kind, kept) and decides(keys(place)):
-            reasons[place] = "identifies the rows"
+            reasons[cells.name] = "identifies the rows"
     return reasons
 
 

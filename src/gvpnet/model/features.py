@@ -17,7 +17,7 @@ class Feature:
     column: int
     """Its source, as an index into ``Columns.names``."""
     kind: str
-    """"number", "date" (days since 1970), "gap" or "level" (0 or 1), or "code" (a level's index)."""
+    """"number", "date" (days since 1970), "gap" or "level" (0 or 1), or "code" (level's index)."""
     label: str
     default: float
     """Its value for a gap in a number or date, or for a level that training did not see."""

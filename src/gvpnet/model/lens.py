@@ -8,7 +8,9 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.drift.batch import Batch, Schema
 from gvpnet.errors import InputError
-from gvpnet.model.columns import is_frame
+from gvpnet.model.cells import SECONDS_PER_DAY, Cells
+from gvpnet.model.columns import side_by_side
+from gvpnet.model.frames import is_frame
 
 if TYPE_CHECKING:
     from gvpnet.model.model import Model
@@ -21,7 +23,7 @@ class ModelLens:
     """Implements ``drift.lens.Lens`` on the smooth network, which has no spikes at its rows."""
 
     def __init__(self, model: "Model") -> None:
-        self._names, self._calibration = model.columns.names, model.calibration
+        self._model = model
         self._network = model.network.smooth()
         if self._network.extrapolation == "error":
             self._network = replace(self._network, extrapolation="flat")
@@ -29,19 +31,23 @@ class ModelLens:
         self._centre = model.training.input_means
         self._scales = np.where(spreads > 0, spreads, np.inf)
         self._loadings = np.reshape(list(loadings.values()), (-1, len(spreads))).T
-        self.outputs = model.targets
+        self.outputs = model.outputs
         self.directions = tuple(
-            f"direction {number} ({_formula(row, self._names)})" for number, row in loadings.items()
+            f"direction {number} ({_formula(row, model.columns.labels)})"
+            for number, row in loadings.items()
         )
 
     def read(self, batch: Batch) -> tuple[Floats, Floats]:
         rows = self._encode(batch)
         usable = np.isfinite(rows).all(axis=1)
         predictions = np.full((len(rows), len(self.outputs)), np.nan)
-        predictions[usable] = self._network.predict(rows[usable]).reshape(-1, len(self.outputs))
+        scores = self._network.predict(rows[usable]).reshape(-1, len(self.outputs))
+        predictions[usable] = self._on_labels_scale(scores)
         return (rows - self._centre) / self._scales @ self._loadings, predictions
 
     def labels(self, y: Any) -> Floats:
+        if self._model.classes:
+            return self._model.indicators(y)
         if not is_frame(y) and np.ndim(y) == 1:
             y = y.to_frame() if hasattr(y, "to_frame") else np.reshape(y, (-1, 1))
         schema = Schema(dict.fromkeys(self.outputs, "number"), named=False)
@@ -52,25 +58,40 @@ class ModelLens:
         return labels
 
     def held_out(self) -> tuple[Floats, Floats, Floats]:
-        return self._calibration.predicted, self._calibration.actual, self._calibration.weights
+        held = self._model.calibration
+        return self._on_labels_scale(held.predicted), held.actual, held.weights
+
+    def _on_labels_scale(self, scores: Floats) -> Floats:
+        return self._model.probabilities(scores) if self._model.classes else scores
 
     def _encode(self, batch: Batch) -> Floats:
         """Return the matrix that the network reads, with NaN in the rows that it cannot."""
-        return batch.matrix(self._names)
+        features = []
+        for entry in self._model.columns.entries:
+            values = batch.columns[entry.name]
+            if entry.kind == "category":
+                features += entry.encode(Cells(entry.name, values))[0]
+                continue
+            values = values / SECONDS_PER_DAY if entry.kind == "date" else values
+            infinite = np.isinf(values)
+            filled, *gaps = entry.encode_numbers(np.where(infinite, 0.0, values))[0]
+            features += [np.where(infinite, np.nan, filled), *gaps]
+        return side_by_side(features)
 
 
 def _loadings(model: "Model") -> dict[int, Floats]:
     """Unit vectors on standardised inputs, by their number in the summary.
 
-    One that is a single column is left out, because the column is watched already.
+    One that lies within a single column is left out, because the column is watched already.
     """
     rows = list(model.training.leading_directions)
     if model.method != "parallel":
         rows = [t.direction * model.training.input_spreads for t in model.network.smooth().terms]
+    sources = np.array([feature.column for feature in model.columns.features])
     return {
         number: row / np.hypot.reduce(row)
         for number, row in enumerate(rows[:_MOST_DIRECTIONS], 1)
-        if np.count_nonzero(np.abs(row) > 1e-6 * np.abs(row).max()) > 1
+        if len(set(sources[np.abs(row) > 1e-6 * np.abs(row).max()])) > 1
     }
 
 

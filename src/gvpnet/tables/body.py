@@ -12,11 +12,14 @@ _SAMPLE_RECORDS = 100
 _BATCH_CELLS = 500_000
 
 
-def read_body(source: Source, header: Header, decimal: str | None) -> pl.DataFrame:
-    """Return one row for each of ``data_records``, with columns named by position."""
+def read_body(source: Source, header: Header, floats: bool) -> pl.DataFrame:
+    """Return one row for each of ``data_records``, with columns named by position.
+
+    ``floats`` allows columns of plain numbers with a decimal point to be parsed at once.
+    """
     if isinstance(source, TextFile) and _suits_polars(source):
         try:
-            frame = _read_with_polars(source, header, decimal)
+            frame = _read_with_polars(source, header, floats)
         except pl.exceptions.PolarsError:
             pass  # Reading record by record copes, or names the line.
         else:
@@ -29,15 +32,15 @@ def _suits_polars(source: TextFile) -> bool:
     return source.encoding == "utf-8" and source.separator.isascii() and source.separator != " "
 
 
-def _read_with_polars(source: TextFile, header: Header, decimal: str | None) -> pl.DataFrame:
+def _read_with_polars(source: TextFile, header: Header, floats: bool) -> pl.DataFrame:
     sample = [record.cells for record in islice(data_records(source, header), _SAMPLE_RECORDS)]
-    floats = _plain_columns(sample, source.separator) if decimal != "," else set()
+    plain = _plain_columns(sample, source.separator) if floats else set()
     frame = pl.read_csv(
         source.content,
         has_header=False,
         separator=source.separator,
         skip_lines=header.first_line - 1,
-        schema={str(i): pl.Float64 if i in floats else pl.String for i in range(len(header.names))},
+        schema={str(i): pl.Float64 if i in plain else pl.String for i in range(len(header.names))},
         null_values=["NA"],
         glob=False,
     )

@@ -9,6 +9,7 @@ from gvpnet.tables.cells import BOOLEANS, GAPS, GROUP_MARKS, NUMBER, NUMBER_GAPS
 _DAYS = ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y"]
 _DAYS += ["%d %b %Y", "%d-%b-%Y", "%b %d, %Y"]
 _TIMES = ["", " %H:%M", " %H:%M:%S%.f", "T%H:%M", "T%H:%M:%S%.f", "T%H:%M:%S%.f%#z"]
+_LIKE_A_DATE = r"^(?:[0-9]{4}[-/][0-9]{1,2}[-/][0-9]|[0-9]{1,2}[-/. ]\w{1,3}[-/. ][0-9]{4})"
 _WITH_UNIT = r"^(?<before>[$€£¥]?) ?(?<number>[+-]?[0-9][0-9.,]*)(?<after> \pL\S*| ?[%$€£°]\pL?|)$"
 
 
@@ -131,12 +132,28 @@ def _without_unit(cells: pl.Series) -> tuple[pl.Series, str]:
     return parts["number"].rename(cells.name), units[0]
 
 
+def tidy_words(column: pl.Series) -> pl.Series:
+    """Return cells without stray spaces, and with null for a gap."""
+    return _without_gaps(column, GAPS).str.normalize("NFC")
+
+
 def _words(column: pl.Series) -> Typed:
-    cells = _without_gaps(column, GAPS).str.normalize("NFC")
+    cells = tidy_words(column)
     lower = cells.str.to_lowercase()
     if lower.is_in(list(BOOLEANS)).all():
         return Typed(lower.replace_strict(BOOLEANS, return_dtype=pl.Boolean))
-    return _dates(cells) or Typed(cells)
+    return _dates(cells) or Typed(cells, _stray_among_dates(cells))
+
+
+def _stray_among_dates(cells: pl.Series) -> Fault | None:
+    dated = cells.str.contains(_LIKE_A_DATE)
+    if 2 * dated.sum() < cells.count():
+        return None
+    # The cell at fault is the first that the best-fitting order of day and month cannot read.
+    best = max((_parse_dates(cells, day) for day in _DAYS), key=pl.Series.count)
+    if not best.count() or (row := _first(best.is_null() & cells.is_not_null())) is None:
+        return None
+    return Fault(row, f"{cells[row][:60]!r} is not a date like the others. Correct the cell.")
 
 
 def _dates(cells: pl.Series) -> Typed | None:
@@ -153,13 +170,18 @@ def _dates(cells: pl.Series) -> Typed | None:
 
 
 def _read_dates(cells: pl.Series, day: str) -> pl.Series | None:
-    """Read all cells with one order of day, month and year. Times with a zone become UTC."""
+    """Read all cells with one order of day, month and year, or none."""
+    for part in (cells.drop_nulls().head(1), cells):
+        dates = _parse_dates(part, day)
+        if dates.count() < part.count():
+            return None
+    return dates
+
+
+def _parse_dates(cells: pl.Series, day: str) -> pl.Series:
+    """Times with a zone become UTC, and cells that do not fit become null."""
     moments = pl.coalesce(
         pl.first().str.to_datetime(day + time, time_unit="us", strict=False).cast(pl.Datetime("us"))
         for time in _TIMES
     )
-    for part in (cells.drop_nulls().head(1), cells):
-        dates = part.to_frame().select(moments).to_series()
-        if dates.count() < part.count():
-            return None
-    return dates
+    return cells.to_frame().select(moments).to_series()

@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import polars as pl
 
 from gvpnet.errors import InputError
 from gvpnet.tables.body import read_body
-from gvpnet.tables.columns import type_columns
+from gvpnet.tables.columns import tidy_words, type_columns
 from gvpnet.tables.header import data_records, find_header
 from gvpnet.tables.options import ReadOptions
 from gvpnet.tables.sources import Content, Source, open_content, open_sheet, open_text
@@ -57,7 +58,7 @@ def _read_parquet(name: str, content: Content) -> Table:
     if frame.is_empty():
         raise InputError(f"{name} has no rows of data.")
     frame = frame.drop("__index_level_0__", strict=False)  # pandas' row labels
-    return Table(name, frame, lambda row: f"row {row + 1}")
+    return Table(name, frame, lambda row: f"row {row + 1}", lambda: frame)
 
 
 def _read_cells(source: Source, options: ReadOptions) -> Table:
@@ -70,7 +71,7 @@ def _read_cells(source: Source, options: ReadOptions) -> Table:
     def locate(row: int) -> str:
         return f"{source.unit} {next(islice(data_records(source, header), row, None)).line}"
 
-    body = read_body(source, header, options.decimal)
+    body = read_body(source, header, floats=options.decimal != ",")
     notes = list(header.notes)
     if body.is_empty():
         raise InputError(f"{source.name} has column names but no rows of data.")
@@ -91,7 +92,15 @@ def _read_cells(source: Source, options: ReadOptions) -> Table:
             faults[name] = column.fault
         if column.unit:
             notes.append(f"Read column {name!r} as numbers, without the {column.unit!r}.")
-    return Table(source.name, pl.DataFrame(columns), locate, faults, tuple(notes))
+    frame = pl.DataFrame(columns)
+
+    @cache
+    def written() -> pl.DataFrame:
+        cells = read_body(source, header, floats=False).head(frame.height)
+        named = zip(header.names, cells, strict=True)
+        return pl.DataFrame({name: tidy_words(column) for name, column in named if name})
+
+    return Table(source.name, frame, locate, written, faults, tuple(notes))
 
 
 def _totals_label(body: pl.DataFrame) -> str | None:

@@ -21,6 +21,8 @@ class Table:
     """Numbers, booleans, dates and text, with null for a gap."""
     locate: Callable[[int], str]
     """Turns a row of the frame into words such as "line 12". It may read the file again."""
+    written: Callable[[], pl.DataFrame]
+    """Returns the frame with its cells as the file spells them. It may read the file again."""
     faults: Mapping[str, Fault] = field(default_factory=dict)
     """Columns that could not be typed. They stay text, and matter only to whoever needs them."""
     notes: tuple[str, ...] = ()
@@ -49,38 +51,83 @@ class Table:
 
         ``remedy`` ends the message about a column of another type.
         """
+        columns = (self._finite(column, remedy) for column in self.find_all(names))
+        return pl.DataFrame(dict(zip(names, columns, strict=True)))
+
+    def find_all(self, names: Sequence[str]) -> list[str]:
+        """Return a different column for each name."""
         present = set(self.frame.columns)
         found = [name if name in present else self.find(name) for name in names]
         if len(set(found)) < len(found):
             column = next(column for column in found if found.count(column) > 1)
             asked = [name for name, match in zip(names, found, strict=True) if match == column]
             raise InputError(f"{self.name} has only {column!r} for the columns {asked}.")
-        columns = (self._finite(column, remedy) for column in found)
-        return pl.DataFrame(dict(zip(names, columns, strict=True)))
+        return found
 
-    def _finite(self, name: str, remedy: str) -> pl.Series:
+    def typed(self, name: str, remedy: str = "") -> pl.Series:
+        """Return a column with its gaps, unless it has a fault or an infinite value."""
         column = self.frame[name].rename("values")  # Polars reads some names as patterns.
         if fault := self.faults.get(name):
-            raise InputError(f"{self.place(fault.row, name)}: {fault.cause}")
+            raise InputError(f"{self.place(fault.row, name)}: {fault.cause} {remedy}".strip())
+        if column.dtype.is_float():
+            column = column.fill_nan(None)
+            self._refuse(name, column.is_infinite(), "infinite")
+        return column
+
+    def column_as(self, name: str, kind: str) -> pl.Series:
+        """Return a column that must be a "number", "date" or "category". It may have gaps."""
+        if kind == "category":
+            return self.levels(name)
+        column = self.typed(name)
+        is_date = column.dtype in (pl.Date, pl.Datetime)
+        is_number = column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Duration)
+        if (is_date if kind == "date" else is_number) or not column.count():
+            return column
+        # Too few rows for the column to be typed may still hold numbers beside the stray word.
+        cells = column.cast(pl.String, strict=False)
+        strays = cells.is_not_null() & cells.cast(pl.Float64, strict=False).is_null()
+        row = (strays if strays.any() else column.is_not_null()).arg_true()[0]
+        raise InputError(
+            f"{self.place(row, name)}: {str(column[row])[:60]!r} is not a {kind}. "
+            "Correct the cell, or leave it empty."
+        )
+
+    def levels(self, name: str) -> pl.Series:
+        """Return a column as names, so that 007 stays 007 and "yes" stays "yes"."""
+        column = self.frame[name]
+        if column.dtype == pl.String and name not in self.faults:
+            return column.rename("values")
+        cells = self.written()[name].rename("values")
+        if cells.dtype != pl.String or name in self.faults:
+            return cells
+        if column.dtype == pl.Boolean:  # "Yes" and "YES" are one level, as most rows spell it.
+            spellings = {
+                truth: cells.filter(column.rename("values") == truth).mode().min()
+                for truth in (False, True)
+            }
+            return column.rename("values").replace_strict(spellings, return_dtype=pl.String)
+        return cells
+
+    def _finite(self, name: str, remedy: str) -> pl.Series:
+        column = self.typed(name)
         if not column.count():
             raise InputError(f"{self.name}, column {name!r} has no values. {remedy}".strip())
         if not column.dtype.is_numeric():
             row = column.is_not_null().arg_true()[0]
             raise InputError(
                 f"{self.place(row, name)}: {str(column[row])[:60]!r} is {_kind(column)}, "
-                f"and the model takes only numbers. {remedy}".strip()
+                f"where a number is needed. {remedy}".strip()
             )
-        column = column.cast(pl.Float64)
-        unusable = (~column.is_finite()).fill_null(True).arg_true()
-        if len(unusable):
-            row = unusable[0]
-            state = "infinite" if column[row] in (float("inf"), -float("inf")) else "missing"
-            more = f" ({len(unusable) - 1:,} more in this column)" if len(unusable) > 1 else ""
+        self._refuse(name, column.is_null(), "missing")
+        return column.cast(pl.Float64)
+
+    def _refuse(self, name: str, unusable: pl.Series, state: str) -> None:
+        if len(rows := unusable.arg_true()):
+            more = f" ({len(rows) - 1:,} more in this column)" if len(rows) > 1 else ""
             raise InputError(
-                f"{self.place(row, name)}: the value is {state}{more}. "
+                f"{self.place(rows[0], name)}: the value is {state}{more}. "
                 "Give it a finite number, or remove the row."
             )
-        return column
 
 
 def _key(name: str) -> str:
