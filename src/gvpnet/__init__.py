@@ -11,7 +11,9 @@ __all__ = [
     "InputError",
     "Model",
     "Network",
+    "ParallelGVPClassifier",
     "ParallelGVPRegressor",
+    "ProjectionPursuitClassifier",
     "ProjectionPursuitRegressor",
     "Term",
     "__version__",
@@ -27,7 +29,9 @@ _HOMES = {
     "InputError": "errors",
     "Model": "model",
     "Network": "network",
+    "ParallelGVPClassifier": "estimators.parallel",
     "ParallelGVPRegressor": "estimators.parallel",
+    "ProjectionPursuitClassifier": "estimators.pursuit",
     "ProjectionPursuitRegressor": "estimators.pursuit",
     "Term": "network",
     "load": "model",
@@ -43,8 +47,8 @@ if TYPE_CHECKING:
     from gvpnet.drift import DriftMonitor
     from gvpnet.errors import FitWarning, InputError
     from gvpnet.estimators.gvp import GVPRegressor
-    from gvpnet.estimators.parallel import ParallelGVPRegressor
-    from gvpnet.estimators.pursuit import ProjectionPursuitRegressor
+    from gvpnet.estimators.parallel import ParallelGVPClassifier, ParallelGVPRegressor
+    from gvpnet.estimators.pursuit import ProjectionPursuitClassifier, ProjectionPursuitRegressor
     from gvpnet.model import Model, load, save
     from gvpnet.network import Network, Term
 

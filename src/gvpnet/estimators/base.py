@@ -1,15 +1,16 @@
 """What the estimators share: validation before a fitting method runs, and a model after it."""
 
-import dataclasses
 import functools
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
@@ -17,18 +18,24 @@ from threadpoolctl import ThreadpoolController
 from gvpnet._types import Bools, Floats
 from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators import validation
-from gvpnet.estimators.evidence import drift_reference, measure
-from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample
+from gvpnet.estimators.evidence import documented_model, drift_reference
+from gvpnet.estimators.labels import Targets, class_targets
+from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
 from gvpnet.model import Model
-from gvpnet.model.columns import is_frame
+from gvpnet.model.columns import Columns
+from gvpnet.model.encoding import learn_columns
 from gvpnet.network import Network
 from gvpnet.network.network import EXTRAPOLATIONS
 
 
 class NetworkEstimator(BaseEstimator):
-    """An estimator whose fitted state is one ``Model``, whatever it predicts."""
+    """An estimator whose fitted state is one ``Model``, whatever it predicts.
+
+    Subclasses supply ``__init__``, ``_method`` and ``_fit_sample``.
+    """
 
     _method: ClassVar[str]
+    monotone: Any = None
     extrapolation: Any
     n_jobs: int | None
     random_state: Any
@@ -39,8 +46,58 @@ class NetworkEstimator(BaseEstimator):
         """The fitted network."""
         return self._fitted().network
 
+    @property
+    def feature_importances_(self) -> Floats:
+        """For each column of ``X``, its share of the prediction's variation. They sum to 1."""
+        return self._fitted().feature_importances_
+
+    def fit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress | None = None
+    ) -> Self:
+        """Fit the network.
+
+        Parameters
+        ----------
+        X : frame or array of shape (rows, inputs)
+            Numbers, text, categories, booleans or dates, with or without gaps. A frame's column
+            names are kept, and matched when predicting.
+        y : series, frame or array of shape (rows,), or (rows, outputs) for a regressor
+            Rows with a missing target are dropped, and counted in a note.
+        sample_weight : array of shape (rows,), optional
+            Frequencies: 3 means the row three times, and 0 leaves it out.
+        progress : callable, optional
+            Called from any thread with a stage's name and the finished share of the fit.
+        """
+        options = self._run_options(progress)
+        table = validation.training_table(self, X)
+        targets = self._targets(y, validation.sample_weights(sample_weight, table.shape[0]))
+        columns, notes = learn_columns(table, targets.weights, targets.values)
+        signs = _signs(self.monotone, columns, targets)
+        task = Task(classify=bool(targets.classes), codes=columns.codes, monotone=signs)
+        sample = _sample(columns.encode(table), targets.values, targets.weights)
+        with _one_blas_thread():
+            fit = self._fit_sample(sample, options, task)
+            lower = fit.network.lower.copy()
+            lower[list(columns.codes)] = -1  # The code of an unseen level, which is no refusal.
+            network = replace(fit.network, lower=lower, extrapolation=self.extrapolation)
+            notes = (*targets.notes, *notes, *_monotone_notes(signs, columns), *fit.notes)
+            fit = replace(fit, network=network, notes=notes)
+            model = documented_model(fit, sample, columns, targets, self._method, options.n_jobs)
+            reference = drift_reference(model, table, targets.values, targets.weights)
+        self.model_ = replace(model, reference=reference)
+        for message in fit.warnings:
+            warnings.warn(message, FitWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return labels or numbers of shape (rows,), or (rows, outputs) with several targets."""
+        return self._fitted().predict(self._inputs(X), n_jobs=self.n_jobs)
+
     def gradient(self, X: Any) -> Floats:
-        """Return the smooth network's slopes in original units: (rows[, outputs], inputs)."""
+        """Return the smooth network's slopes in original units: (rows[, outputs], inputs).
+
+        A date's slope is per day, and a category's is NaN.
+        """
         return self._fitted().gradient(self._inputs(X), n_jobs=self.n_jobs)
 
     def contributions(self, X: Any) -> Floats:
@@ -48,12 +105,19 @@ class NetworkEstimator(BaseEstimator):
         return self._fitted().contributions(self._inputs(X), n_jobs=self.n_jobs)
 
     def outside(self, X: Any) -> Bools:
-        """Flag the rows with an input beyond its training range."""
+        """Flag the rows with a number or date beyond its training range."""
         return self._fitted().outside(self._inputs(X))
 
     def summary(self) -> str:
-        """Describe the fit: its errors beside a linear model's, and its directions by name."""
+        """Describe the fit: its errors beside a baseline's, and its inputs and directions."""
         return self._fitted().summary()
+
+    def _targets(self, y: Any, weights: Floats) -> Targets:
+        raise NotImplementedError
+
+    def _fit_sample(self, sample: Sample, options: RunOptions, task: Task) -> Fit:
+        """Check the method's own parameters and run it. Must not write to ``sample``."""
+        raise NotImplementedError
 
     def _fitted(self) -> Model:
         check_is_fitted(self, "model_")
@@ -72,60 +136,91 @@ class NetworkEstimator(BaseEstimator):
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
 
 class NetworkRegressor(RegressorMixin, NetworkEstimator):
-    """A regressor. Subclasses supply ``__init__``, ``_method`` and ``_fit_sample``."""
+    """An estimator of one or several numbers."""
 
-    def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress | None = None
-    ) -> Self:
-        """Fit the network.
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """Return ends that hold this share of new rows' targets: (rows[, outputs], 2).
 
-        Parameters
-        ----------
-        X : frame or array of shape (rows, inputs)
-            Finite numbers. A frame's column names are kept, and matched when predicting.
-        y : series, frame or array of shape (rows,) or (rows, outputs)
-        sample_weight : array of shape (rows,), optional
-            Frequencies: 3 means the row three times, and 0 leaves it out.
-        progress : callable, optional
-            Called from any thread with a stage's name and the finished share of the fit.
+        Raises ``InputError`` if too few rows were held out to support that coverage.
         """
-        options = self._run_options(progress)
-        columns, inputs = validation.training_inputs(self, X)
-        targets, values = validation.numeric_targets(y, len(inputs))
-        weights = np.ones(len(inputs))
-        if sample_weight is not None:
-            weights = validation.sample_weights(sample_weight, len(inputs))
-        sample = _sample(inputs, values, weights)
-        with _one_blas_thread():
-            fit = self._fit_sample(sample, options)
-            if fit.network.extrapolation != self.extrapolation:
-                network = dataclasses.replace(fit.network, extrapolation=self.extrapolation)
-                fit = dataclasses.replace(fit, network=network)
-            training, calibration = measure(
-                sample, fit, options.n_jobs, leading_directions=self._method == "parallel"
-            )
-            notes = tuple(dict.fromkeys(fit.warnings + fit.notes))
-            model = Model(fit.network, columns, targets, self._method, training, calibration, notes)
-            reference = drift_reference(model, X if is_frame(X) else inputs, values, weights)
-        self.model_ = dataclasses.replace(model, reference=reference)
-        for message in fit.warnings:
-            warnings.warn(message, FitWarning, stacklevel=2)
-        return self
+        return self._fitted().predict_interval(self._inputs(X), coverage, n_jobs=self.n_jobs)
 
-    def predict(self, X: Any) -> Floats:
-        """Return predictions of shape (rows,), or (rows, outputs) with several targets."""
-        return self._fitted().predict(self._inputs(X), n_jobs=self.n_jobs)
-
-    def _fit_sample(self, sample: Sample, options: RunOptions) -> Fit:
-        """Check the method's own parameters and run it. Must not write to ``sample``."""
-        raise NotImplementedError
+    def _targets(self, y: Any, weights: Floats) -> Targets:
+        names, values = validation.numeric_targets(y, len(weights))
+        unlabelled = np.isnan(values).any(axis=1)
+        return Targets(names, values, *validation.drop_unlabelled(unlabelled, weights))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
+
+
+class NetworkClassifier(ClassifierMixin, NetworkEstimator):
+    """An estimator of classes, whose network gives logits."""
+
+    class_weight: Any
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The labels, in the order of ``predict_proba``'s columns."""
+        return self._fitted().classes_
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the second class's log odds (rows,), or of more classes the logits of each."""
+        return self._fitted().decision_function(self._inputs(X), n_jobs=self.n_jobs)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return each class's probability: (rows, classes)."""
+        return self._fitted().predict_proba(self._inputs(X), n_jobs=self.n_jobs)
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the log of each class's probability: (rows, classes)."""
+        return self._fitted().predict_log_proba(self._inputs(X), n_jobs=self.n_jobs)
+
+    def _targets(self, y: Any, weights: Floats) -> Targets:
+        return class_targets(y, weights, self.class_weight)
+
+
+def _signs(monotone: Any, columns: Columns, targets: Targets) -> dict[int, int]:
+    """Check ``monotone``, and key it by feature."""
+    if monotone is None:
+        return {}
+    if not isinstance(monotone, Mapping):
+        raise InputError(f"monotone must be a dict such as {{'age': 1}}; got {monotone!r}.")
+    if monotone and len(targets.classes) > 2:
+        raise InputError(
+            f"monotone needs numbers or two classes, but {targets.names[0]!r} has "
+            f"{len(targets.classes)} classes. Drop it, or fit one class against the rest."
+        )
+    signs: dict[int, int] = {}
+    for column, sign in monotone.items():
+        if not isinstance(sign, Real) or sign not in (1, -1):
+            raise InputError(
+                f"monotone[{column!r}] must be 1 (rising) or -1 (falling); got {sign!r}."
+            )
+        try:
+            feature = columns.value_feature(column)
+        except InputError as error:
+            raise InputError(f"Cannot apply monotone. {error}") from None
+        if signs.setdefault(feature, 1 if sign == 1 else -1) != sign:
+            raise InputError(f"monotone gives {columns.labels[feature]!r} both signs. Keep one.")
+    return signs
+
+
+def _monotone_notes(signs: dict[int, int], columns: Columns) -> list[str]:
+    return [
+        f"The prediction never {'falls' if sign > 0 else 'rises'} as {columns.labels[feature]!r} "
+        "grows."
+        for feature, sign in sorted(signs.items())
+    ]
 
 
 def _sample(inputs: Floats, targets: Floats, weights: Floats) -> Sample:

@@ -6,13 +6,17 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from gvpnet._types import Floats, Ints
-from gvpnet.drift.batch import Batch, Schema
+from gvpnet.drift.batch import Batch
 from gvpnet.drift.reference import Reference
+from gvpnet.estimators.error_scale import fit_intervals, for_all_rows
+from gvpnet.estimators.importance import column_importances
+from gvpnet.estimators.labels import Targets
 from gvpnet.fitting.baseline import linear_baseline
 from gvpnet.fitting.result import Fit, Sample
 from gvpnet.kernels.hashing import Hashes, row_hashes
 from gvpnet.model import Model
-from gvpnet.model.columns import is_frame
+from gvpnet.model.classes import log_loss_and_accuracy, output_probabilities
+from gvpnet.model.columns import Columns, is_frame
 from gvpnet.model.records import Calibration, Training, root_mean_square
 from gvpnet.network import Network
 
@@ -21,23 +25,38 @@ _MOST_CELLS = 2_000_000
 _FEWEST_ROWS = 500
 _MOST_DIRECTIONS = 10
 _REFERENCE_ROWS = 10_000
+_RAREST = 1e-6
+"""Added to each class's share, since a fold may hold all of a class."""
 # Solvers draw folds from the same hash, and what is sampled here must not depend on the fold.
 _SEED = 0x5EED_CA11_B8A7
 
 
-def measure(
-    sample: Sample, fit: Fit, n_jobs: int | None, *, leading_directions: bool
-) -> tuple[Training, Calibration]:
-    """Make a model's two records."""
+def documented_model(
+    fit: Fit, sample: Sample, columns: Columns, targets: Targets, method: str, n_jobs: int | None
+) -> Model:
+    """Wrap a fit in a model, with its records and its intervals."""
     chosen = _choose(len(sample.inputs), _MOST_ROWS)
-    part = _take(sample, chosen)
+    part, smooth, classify = _take(sample, chosen), fit.network.smooth(), bool(targets.classes)
+    calibration, held = _calibration(sample, fit, part, fit.folds[chosen], classify)
     means, spreads = _moments(part.inputs, part.weights)
     _, target_spread = _moments(part.targets, part.weights)
+    scales = np.where(target_spread > 0, 1.0 if classify else target_spread, np.inf)
     predicted = fit.network.predict(part.inputs, n_jobs=n_jobs).reshape(part.targets.shape)
-    smooth = fit.network.smooth()
+    class_scores, intervals = np.empty(0), None
+    if classify:
+        class_scores = log_loss_and_accuracy(predicted, part.targets, part.weights)
+        predicted = output_probabilities(predicted)
+    else:
+        intervals = fit_intervals(held, calibration, columns.codes)
+        left_out = np.bincount(fit.folds + 1, sample.weights)[1:].max(initial=0)
+        intervals = for_all_rows(
+            intervals, smooth, held, calibration, left_out / sample.weights.sum()
+        )
     directions, shares = np.empty((0, len(means))), np.empty(0)
-    if leading_directions:
-        directions, shares = _leading_directions(smooth, part, spreads, target_spread)
+    if method == "parallel":
+        ordered = [feature.kind in ("number", "date") for feature in columns.features]
+        directions, shares = _leading_directions(smooth, part, spreads * ordered, scales)
+    sources = np.array([feature.column for feature in columns.features])
     training = Training(
         rows=len(sample.inputs),
         sampled_rows=len(chosen),
@@ -49,8 +68,20 @@ def measure(
         leading_directions=directions,
         leading_shares=shares,
         error_by_terms={int(terms): float(error) for terms, error in fit.error_by_terms.items()},
+        importances=column_importances(smooth, held, calibration.weights, sources, scales),
+        class_scores=class_scores,
     )
-    return training, _calibration(sample, fit, part, fit.folds[chosen])
+    return Model(
+        fit.network,
+        columns,
+        targets.names,
+        method,
+        training,
+        calibration,
+        notes=tuple(dict.fromkeys(fit.warnings + fit.notes)),
+        classes=targets.classes,
+        intervals=intervals,
+    )
 
 
 def drift_reference(model: Model, table: Any, targets: Floats, weights: Floats) -> Reference:
@@ -61,7 +92,7 @@ def drift_reference(model: Model, table: Any, targets: Floats, weights: Floats) 
     part = (
         nw.from_native(table, eager_only=True)[rows].to_native() if is_frame(table) else table[rows]
     )
-    schema, weights = Schema.of(part), weights[rows]
+    schema, weights = model.columns.schema, weights[rows]
     unequal = weights if weights.min() < weights.max() else None
     batch = Batch.read(part, schema)
     return Reference.of(schema, batch, model.lens, targets[rows], unequal, fitted_on=True)
@@ -97,17 +128,17 @@ def _term_spreads(smooth: Network, sample: Sample) -> Floats:
 
 
 def _leading_directions(
-    smooth: Network, sample: Sample, spreads: Floats, target_spread: Floats
+    smooth: Network, sample: Sample, spreads: Floats, output_scales: Floats
 ) -> tuple[Floats, Floats]:
     """Diagonalise the mean outer product of the standardised gradients.
 
     The gradients are not centred: a linear trend has a constant gradient, and would vanish.
     They are shortened to at most twice their median length.
     """
-    inputs, outputs = len(spreads), len(target_spread)
+    inputs, outputs = len(spreads), len(output_scales)
     part = _thinned(sample, inputs * outputs * max(1, inputs // 500))
     slopes = smooth.gradient(part.inputs, n_jobs=1).reshape(-1, outputs, inputs)
-    slopes = slopes * spreads / np.where(target_spread > 0, target_spread, np.inf)[:, None]
+    slopes = slopes * spreads / output_scales[:, None]
     # A few rows on a cliff, such as the foot of a logarithm, would otherwise decide everything.
     norms = np.linalg.norm(slopes, axis=2, keepdims=True)
     if limit := 2 * np.median(norms[norms > 0] if norms.any() else 0.0):
@@ -120,7 +151,10 @@ def _leading_directions(
     return directions * np.sign(largest)[:, None], strengths[:kept] ** 2 / (strengths**2).sum()
 
 
-def _calibration(sample: Sample, fit: Fit, part: Sample, part_folds: Ints) -> Calibration:
+def _calibration(
+    sample: Sample, fit: Fit, part: Sample, part_folds: Ints, classify: bool
+) -> tuple[Calibration, Floats]:
+    """Return the record, and the features of its rows."""
     left_out = fit.folds >= 0
     rows = None if left_out.all() else np.flatnonzero(left_out)
     held = sample if rows is None else _take(sample, rows)
@@ -128,12 +162,24 @@ def _calibration(sample: Sample, fit: Fit, part: Sample, part_folds: Ints) -> Ca
     hashes = row_hashes(held.inputs, _SEED)
     hashes += row_hashes(held.targets, _SEED + 1)
     chosen, weights = _smallest_hashes(hashes, held.weights)
-    return Calibration(
-        actual=held.targets[chosen],
-        predicted=fit.held_out.reshape(held.targets.shape)[chosen],
-        baseline=linear_baseline(part, part_folds, held.inputs[chosen], folds[chosen]),
-        weights=weights,
-    )
+    inputs, actual = held.inputs[chosen], held.targets[chosen]
+    if classify:
+        baseline = _class_shares(part, part_folds, folds[chosen])
+    else:
+        baseline = linear_baseline(part, part_folds, inputs, folds[chosen])
+    predicted = fit.held_out.reshape(held.targets.shape)[chosen]
+    return Calibration(actual, predicted, baseline, weights), inputs
+
+
+def _class_shares(sample: Sample, folds: Ints, query_folds: Ints) -> Floats:
+    """The logits of a guess that knows only how common each class is in the other folds."""
+    logits = np.empty((len(query_folds), sample.targets.shape[1]))
+    for fold in np.unique(query_folds):
+        weights = sample.weights * (folds != fold) / sample.weights.sum()
+        shares = weights @ sample.targets
+        rest = weights.sum() - shares if len(shares) == 1 else 1.0
+        logits[query_folds == fold] = np.log((shares + _RAREST) / (rest + _RAREST))
+    return logits
 
 
 def _smallest_hashes(hashes: Hashes, weights: Floats) -> tuple[Ints, Floats]:

@@ -8,7 +8,7 @@ from gvpnet.errors import InputError
 from gvpnet.estimators.base import NetworkRegressor
 from gvpnet.fitting.gvp import fit_gvp
 from gvpnet.fitting.gvp_search import CRITERIA
-from gvpnet.fitting.result import Fit, RunOptions, Sample
+from gvpnet.fitting.result import Fit, RunOptions, Sample, Task
 from gvpnet.network.arrays import sealed
 
 
@@ -65,7 +65,7 @@ class GVPRegressor(NetworkRegressor):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit_sample(self, sample: Sample, options: RunOptions) -> Fit:
+    def _fit_sample(self, sample: Sample, options: RunOptions, task: Task) -> Fit:
         if not isinstance(self.criterion, str) or self.criterion not in CRITERIA:
             raise InputError(
                 f"criterion must be 'leave-one-out' or 'hold-out'; got {self.criterion!r}."
@@ -90,7 +90,7 @@ def _checked_direction(direction: Any, inputs: int) -> str | Floats:
     if len(vector) != inputs:
         raise InputError(
             f"direction has {len(vector)} entries, but X has {inputs} feature(s). "
-            "Give one number per column."
+            "Give one number per column, or with categories or gaps one per encoded feature."
         )
     if not vector.any():
         raise InputError("direction is all zeros. Give at least one column a nonzero entry.")

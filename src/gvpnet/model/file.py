@@ -5,6 +5,7 @@ import json
 import os
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import fields
 from functools import partial
 from typing import Any, BinaryIO
@@ -15,7 +16,9 @@ from gvpnet._files import atomic_write
 from gvpnet._types import Floats
 from gvpnet.drift.monitor import DriftMonitor
 from gvpnet.errors import InputError
+from gvpnet.model.classes import output_names
 from gvpnet.model.columns import Columns
+from gvpnet.model.intervals import Intervals
 from gvpnet.model.model import Model
 from gvpnet.model.records import Calibration, Training
 from gvpnet.model.reference_file import read_reference, reference_arrays, reference_header
@@ -134,24 +137,36 @@ def _member(name: str) -> zipfile.ZipInfo:
 def _header(model: Model) -> dict[str, Any]:
     return {
         "method": model.method,
-        "columns": {"names": model.columns.names, "named": model.columns.named},
+        "columns": model.columns.to_data(),
         "targets": model.targets,
-        "extrapolation": model.network.extrapolation,
-        "terms": [{"kind": term.kind, "knots": len(term.knots)} for term in model.network.terms],
+        "classes": [c if isinstance(c, str | int | float) else str(c) for c in model.classes],
+        **_network_header(model.network),
+        "intervals": model.intervals and _network_header(model.intervals.scale),
         "training": {"rows": model.training.rows, "sampled_rows": model.training.sampled_rows},
         "notes": model.notes,
         "reference": model.reference and reference_header(model.reference),
     }
 
 
+def _network_header(network: Network) -> dict[str, Any]:
+    terms = [{"kind": term.kind, "knots": len(term.knots)} for term in network.terms]
+    return {"extrapolation": network.extrapolation, "terms": terms}
+
+
+def _network_arrays(network: Network, folder: str) -> dict[str, Floats]:
+    terms = network.terms
+    arrays = {name: getattr(network, name) for name in _NETWORK_ARRAYS}
+    arrays["directions"] = np.reshape([t.direction for t in terms], (-1, network.n_inputs))
+    arrays["knots"] = np.concatenate([np.empty(0), *(term.knots for term in terms)])
+    arrays["values"] = np.concatenate([np.empty((0, network.n_outputs)), *(t.table for t in terms)])
+    return {f"{folder}/{name}": array for name, array in arrays.items()}
+
+
 def _arrays(model: Model) -> dict[str, Floats]:
-    network, terms = model.network, model.network.terms
-    arrays = {f"network/{name}": getattr(network, name) for name in _NETWORK_ARRAYS}
-    arrays["network/directions"] = np.reshape([t.direction for t in terms], (-1, network.n_inputs))
-    arrays["network/knots"] = np.concatenate([np.empty(0), *(term.knots for term in terms)])
-    arrays["network/values"] = np.concatenate(
-        [np.empty((0, network.n_outputs)), *(term.table for term in terms)]
-    )
+    arrays = _network_arrays(model.network, "network")
+    if model.intervals is not None:
+        arrays |= _network_arrays(model.intervals.scale, "intervals")
+        arrays["intervals/scores"] = model.intervals.scores
     for folder, record in ("training", model.training), ("calibration", model.calibration):
         for field in fields(record):
             if isinstance(value := getattr(record, field.name), np.ndarray):
@@ -208,53 +223,65 @@ def _monitor(header: dict[str, Any], archive: zipfile.ZipFile) -> DriftMonitor:
 
 
 def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
-    columns = Columns(tuple(header["columns"]["names"]), header["columns"]["named"])
-    targets = tuple(header["targets"])
-    network = _network(header, archive, len(columns), len(targets))
+    columns = Columns.from_data(header["columns"])
+    targets, classes = tuple(header["targets"]), tuple(header["classes"])
+    inputs = len(columns.features)
+    outputs = len(output_names(targets[0], classes) if classes else targets)
+    network = _network(header, partial(_array, archive), "network", inputs, outputs)
     weights = _array(archive, "calibration/weights", None)
     actual, predicted, baseline = (
-        _array(archive, f"calibration/{name}", len(weights), len(targets))
+        _array(archive, f"calibration/{name}", len(weights), outputs)
         for name in ("actual", "predicted", "baseline")
     )
+    intervals = None
+    if described := header["intervals"]:
+        scale = _network(
+            described, partial(_array, archive), "intervals", inputs + outputs, outputs
+        )
+        intervals = Intervals(scale, _array(archive, "intervals/scores", len(weights), outputs))
     reference = header.get("reference")
     return Model(
         network=network,
         columns=columns,
         targets=targets,
         method=header["method"],
-        training=_training(header["training"], archive, network),
+        training=_training(header, archive, network, len(columns.names)),
         calibration=Calibration(actual, predicted, baseline, weights),
         notes=tuple(header["notes"]),
+        classes=classes,
+        intervals=intervals,
         reference=reference and read_reference(reference, "reference", partial(_array, archive)),
     )
 
 
 def _network(
-    header: dict[str, Any], archive: zipfile.ZipFile, inputs: int, outputs: int
+    header: dict[str, Any], read: Callable[..., Floats], folder: str, inputs: int, outputs: int
 ) -> Network:
     ends = np.cumsum([0, *(term["knots"] for term in header["terms"])])
-    directions = _array(archive, "network/directions", len(header["terms"]), inputs)
-    knots = _array(archive, "network/knots", ends[-1])
-    values = _array(archive, "network/values", ends[-1], outputs)
+    directions = read(f"{folder}/directions", len(header["terms"]), inputs)
+    knots = read(f"{folder}/knots", ends[-1])
+    values = read(f"{folder}/values", ends[-1], outputs)
     spans = map(slice, ends[:-1], ends[1:])
     return Network(
-        intercept=_array(archive, "network/intercept", outputs),
+        intercept=read(f"{folder}/intercept", outputs),
         terms=[
             Term(direction, knots[span], values[span], term["kind"])
             for term, direction, span in zip(header["terms"], directions, spans, strict=True)
         ],
-        lower=_array(archive, "network/lower", inputs),
-        upper=_array(archive, "network/upper", inputs),
-        origin=_array(archive, "network/origin", inputs),
+        lower=read(f"{folder}/lower", inputs),
+        upper=read(f"{folder}/upper", inputs),
+        origin=read(f"{folder}/origin", inputs),
         extrapolation=header["extrapolation"],
     )
 
 
-def _training(counts: dict[str, int], archive: zipfile.ZipFile, network: Network) -> Training:
+def _training(
+    header: dict[str, Any], archive: zipfile.ZipFile, network: Network, columns: int
+) -> Training:
     def read(name: str, *shape: int | None) -> Floats:
         return _array(archive, f"training/{name}", *shape)
 
-    inputs, outputs = network.n_inputs, network.n_outputs
+    inputs, outputs, counts = network.n_inputs, network.n_outputs, header["training"]
     shares, errors = read("leading_shares", None), read("error_by_terms", None, 2)
     return Training(
         rows=int(counts["rows"]),
@@ -267,4 +294,6 @@ def _training(counts: dict[str, int], archive: zipfile.ZipFile, network: Network
         leading_directions=read("leading_directions", len(shares), inputs),
         leading_shares=shares,
         error_by_terms={int(terms): float(error) for terms, error in errors},
+        importances=read("importances", columns),
+        class_scores=read("class_scores", 2 if header["classes"] else 0),
     )

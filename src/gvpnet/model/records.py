@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from gvpnet._types import Floats
+from gvpnet.model.classes import log_loss_and_accuracy
 
 
 def root_mean_square(values: Floats, weights: Floats) -> Floats:
@@ -37,17 +38,17 @@ class Training(_Record):
     sampled_rows: int
     """How many of them the statistics come from: all, unless the table is large."""
     rmse: Floats
-    """Shape (outputs,)."""
+    """Shape (outputs,). For classes, of the probabilities against targets of 0 or 1."""
     target_spread: Floats
     """Shape (outputs,): each target's standard deviation."""
     input_means: Floats
-    """Shape (inputs,)."""
+    """Shape (features,)."""
     input_spreads: Floats
-    """Shape (inputs,): each input's standard deviation."""
+    """Shape (features,): each feature's standard deviation."""
     term_spreads: Floats
     """Shape (terms, outputs): the standard deviation of each term of ``network.smooth()``."""
     leading_directions: Floats
-    """Shape (directions, inputs): unit vectors on standardised inputs, the strongest first.
+    """Shape (directions, features): unit vectors on standardised numbers, the strongest first.
 
     They are the eigenvectors of the mean outer product of the smooth network's gradients.
     Only a parallel network has them: the terms of the others can be read as they are.
@@ -56,6 +57,10 @@ class Training(_Record):
     """Shape (directions,): the share of the mean squared gradient that lies along each."""
     error_by_terms: Mapping[int, float]
     """Held-out error for each number of smooth terms that was tried."""
+    importances: Floats
+    """Shape (columns,): each of the user's columns' share of the smooth network's variation."""
+    class_scores: Floats
+    """The log loss and the accuracy of a classifier. Empty for a regression."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +68,7 @@ class Calibration(_Record):
     """Predictions for rows that were left out of the fit that made them. May have no rows.
 
     Rows are chosen and ordered by a hash of their content. Equal rows appear once, with the sum
-    of their weights.
+    of their weights. For classes, ``actual`` is 0 or 1 and the predictions are logits.
     """
 
     actual: Floats
@@ -71,7 +76,7 @@ class Calibration(_Record):
     predicted: Floats
     """Shape (rows, outputs)."""
     baseline: Floats
-    """Shape (rows, outputs): what a linear model predicts, fitted on the same folds."""
+    """Shape (rows, outputs): from a linear model on the same folds, or from the class shares."""
     weights: Floats
     """Shape (rows,)."""
 
@@ -87,3 +92,13 @@ class Calibration(_Record):
     def baseline_rmse(self) -> Floats:
         """The linear model's error for each output. NaN if there are no rows."""
         return root_mean_square(self.baseline - self.actual, self.weights)
+
+    @property
+    def class_scores(self) -> Floats:
+        """A classifier's log loss and accuracy. Needs at least one row."""
+        return log_loss_and_accuracy(self.predicted, self.actual, self.weights)
+
+    @property
+    def baseline_class_scores(self) -> Floats:
+        """The same for a guess by the classes' shares."""
+        return log_loss_and_accuracy(self.baseline, self.actual, self.weights)

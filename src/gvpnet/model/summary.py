@@ -3,24 +3,25 @@
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 
 from gvpnet._types import Floats
-from gvpnet.model.records import Calibration, Training
+from gvpnet.model.records import Training
 from gvpnet.network import Network
 
-_TITLES = {
-    "gvp": "GVP model",
-    "pursuit": "Projection pursuit regression",
-    "parallel": "Parallel GVP network",
-}
+if TYPE_CHECKING:
+    from gvpnet.model.model import Model
+
+_TITLES = {"gvp": "GVP model", "pursuit": "Projection pursuit", "parallel": "Parallel GVP network"}
 _WIDTH = 80
 _NAME_WIDTH = 30
 _TERMS_PER_BLOCK = 5
 _MOST_INPUTS = 20
 _SHARE_SHOWN = 0.95
+_MOST_CLASSES = 12
 
 
 class Text(str):
@@ -30,67 +31,99 @@ class Text(str):
         return str(self)
 
 
-def summarise(
-    network: Network,
-    inputs: Sequence[str],
-    targets: Sequence[str],
-    method: str,
-    training: Training,
-    calibration: Calibration,
-    notes: Sequence[str],
-) -> Text:
-    """Write the summary of a model with these parts."""
-    sections = [_heading(network, method, training), _errors(targets, training, calibration)]
-    if method == "parallel":
-        sections.append(_leading_directions(inputs, training))
+def summarise(model: "Model") -> Text:
+    """Write a model's summary."""
+    network, training = model.network, model.training
+    features = model.columns.labels
+    sections = [_heading(model), _errors(model), _importances(model.columns.names, training)]
+    if model.method == "parallel":
+        sections.append(_leading_directions(features, training))
     else:
         sections += [
-            _goodness_of_fit(network, training),
-            _projection_directions(network, inputs, training),
-            _ridge_coefficients(targets, training),
+            _goodness_of_fit(model),
+            _projection_directions(network, features, training),
+            _ridge_coefficients(model),
         ]
-    sections.append(_notes(notes))
+    sections.append(_notes(model.notes))
     return Text("\n\n".join("\n".join(lines) for lines in sections if lines))
 
 
-def _heading(network: Network, method: str, training: Training) -> list[str]:
-    kinds = Counter(term.kind for term in network.terms)
+def _heading(model: "Model") -> list[str]:
+    kinds = Counter(term.kind for term in model.network.terms)
     terms = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()) or "none"
-    knots = sum(len(term.knots) for term in network.terms)
-    size = f"{_count(training.rows, 'row')}, {_count(len(training.input_means), 'input')}"
-    return [f"{_TITLES.get(method, method)}: {size}", f"Terms: {terms} ({_count(knots, 'knot')})"]
+    knots = sum(len(term.knots) for term in model.network.terms)
+    title = _TITLES.get(model.method, model.method)
+    if model.method == "pursuit":
+        title += " classification" if model.classes else " regression"
+    size = f"{_count(model.training.rows, 'row')}, {_count(len(model.columns.names), 'input')}"
+    lines = [f"{title}: {size}", f"Terms: {terms} ({_count(knots, 'knot')})"]
+    if model.classes:
+        labels = [_label(str(label)) for label in model.classes[:_MOST_CLASSES]]
+        if hidden := len(model.classes) - len(labels):
+            labels.append(f"and {hidden} more")
+        classes = f"Classes of {_label(model.targets[0])}: {', '.join(labels)}"
+        lines += textwrap.wrap(classes, _WIDTH, subsequent_indent="  ")
+    return lines
 
 
-def _errors(targets: Sequence[str], training: Training, calibration: Calibration) -> list[str]:
-    columns = {"training": training.rmse}
+def _errors(model: "Model") -> list[str]:
+    training, calibration, classify = model.training, model.calibration, bool(model.classes)
+    columns = {"training": training.class_scores if classify else training.rmse}
     remarks = []
     if len(calibration):
-        columns |= {"held out": calibration.rmse, "linear baseline": calibration.baseline_rmse}
+        if classify:
+            baseline = "class shares"
+            columns["held out"] = calibration.class_scores
+            columns[baseline] = calibration.baseline_class_scores
+        else:
+            baseline = "linear baseline"
+            columns |= {"held out": calibration.rmse, baseline: calibration.baseline_rmse}
         remarks.append(
-            f"Held out and linear baseline: the same {_count(len(calibration), 'row')}, "
+            f"Held out and {baseline}: the same {_count(len(calibration), 'row')}, "
             "each predicted by a fit that left it out."
         )
     else:
         remarks.append("No rows were held out, so the error on new rows is unknown.")
-    columns["target's SD"] = training.target_spread
+    if not classify:
+        columns["target's SD"] = training.target_spread
     if training.sampled_rows < training.rows:
         remarks.append(
             "The training error, the SDs and the baseline's fit use a sample of "
             f"{training.sampled_rows:,} rows."
         )
     cells = [[_number(value) for value in row] for row in zip(*columns.values(), strict=True)]
-    table = _table(list(columns), targets, cells)
-    return ["Error (RMSE):", *table, *_wrapped(" ".join(remarks))]
+    table = _table(list(columns), ("log loss", "accuracy") if classify else model.targets, cells)
+    return ["Scores:" if classify else "Error (RMSE):", *table, *_wrapped(" ".join(remarks))]
 
 
-def _goodness_of_fit(network: Network, training: Training) -> list[str]:
-    if not training.error_by_terms:
+def _importances(names: Sequence[str], training: Training) -> list[str]:
+    shares = training.importances
+    used = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)]
+    if not len(used):
         return []
-    chosen = sum(term.kind == "smooth" for term in network.terms)
-    tried = sorted(training.error_by_terms.items())
+    shown, hidden = used[:_MOST_INPUTS], used[_MOST_INPUTS:]
+    lines = _table(["share"], [names[i] for i in shown], [[_share(shares[i])] for i in shown])
+    if len(hidden):
+        total = _share(shares[hidden].sum())
+        lines.append(f"  and {_count(len(hidden), 'more input')}, with {total} in all")
+    if idle := [_label(name) for name, share in zip(names, shares, strict=True) if not share]:
+        listed = ", ".join(idle) if len(idle) <= _MOST_INPUTS else _count(len(idle), "input")
+        lines += _wrapped(f"No effect found: {listed}.")
+    return ["Importance of inputs (how far the prediction moves when one is shuffled):", *lines]
+
+
+def _goodness_of_fit(model: "Model") -> list[str]:
+    if not model.training.error_by_terms:
+        return []
+    # A category with many levels has a term of its own, beside those that were counted.
+    codes = list(model.columns.codes)
+    chosen = sum(t.kind == "smooth" and not t.direction[codes].any() for t in model.network.terms)
+    tried = sorted(model.training.error_by_terms.items())
     labels = [_count(terms, "term") for terms, _ in tried]
     cells = [[_number(error), "<- chosen" if terms == chosen else ""] for terms, error in tried]
-    return ["Goodness of fit:", *_table(["held-out error", ""], labels, cells)]
+    header = "held-out error" if len(model.targets) == 1 else "held-out error / SD"
+    header = "held-out log loss" if model.classes else header
+    return ["Goodness of fit:", *_table([header, ""], labels, cells)]
 
 
 def _projection_directions(
@@ -108,20 +141,23 @@ def _projection_directions(
     return lines
 
 
-def _ridge_coefficients(targets: Sequence[str], training: Training) -> list[str]:
-    if not len(training.term_spreads):
+def _ridge_coefficients(model: "Model") -> list[str]:
+    spreads, shares = model.training.term_spreads, model.term_importances
+    if not len(spreads):
         return []
-    lines = ["Coefficients of ridge terms (each term's SD, in the target's units):"]
-    for block, headers in _term_blocks(len(training.term_spreads)):
-        cells = [[_number(spread) for spread in row] for row in training.term_spreads[block].T]
-        lines += _table(headers, targets, cells)
+    units = "log odds" if model.classes else "the target's units"
+    lines = [f"Coefficients of ridge terms (each term's SD, in {units}):"]
+    for block, headers in _term_blocks(len(spreads)):
+        cells = [[_number(spread) for spread in row] for row in spreads[block].T]
+        cells.append([_share(share) for share in shares[block]])
+        lines += _table(headers, [*model.outputs, "(importance)"], cells)
     return lines
 
 
 def _leading_directions(inputs: Sequence[str], training: Training) -> list[str]:
     shares = training.leading_shares
     if not len(shares):
-        return ["Leading directions: none, because the smooth network is flat."]
+        return ["Leading directions: none, because no numeric input has a slope."]
     enough = int(np.searchsorted(np.cumsum(shares), _SHARE_SHOWN)) + 1
     shown = min(enough, len(shares), _TERMS_PER_BLOCK)
     headers = [f"{index + 1} ({share:.0%})" for index, share in enumerate(shares[:shown])]
@@ -149,9 +185,9 @@ def _term_blocks(terms: int) -> list[tuple[slice, list[str]]]:
 def _loadings(headers: list[str], inputs: Sequence[str], directions: Floats) -> list[str]:
     """Tabulate directions by input. Of many inputs, show those with the largest loadings."""
     largest = np.abs(directions).max(axis=0)
-    ranked = np.argsort(-largest, kind="stable")
+    ranked = np.argsort(-largest, kind="stable")[: np.count_nonzero(largest > 1e-12)]
     shown, hidden = np.sort(ranked[:_MOST_INPUTS]), ranked[_MOST_INPUTS:]
-    cells = [[f"{loading:z.3f}" for loading in directions[:, index]] for index in shown]
+    cells = [[f"{x:z.3f}" if x else "0" for x in directions[:, index]] for index in shown]
     lines = _table(headers, [inputs[index] for index in shown], cells)
     if len(hidden):
         bound = np.ceil(largest[hidden[0]] * 1000) / 1000
@@ -188,6 +224,10 @@ def _wrapped(text: str, bullet: str = "") -> list[str]:
 
 def _number(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
+
+
+def _share(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def _count(count: int, noun: str) -> str:

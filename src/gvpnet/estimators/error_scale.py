@@ -1,0 +1,126 @@
+"""Learns where a model's errors are large, from the rows that its fit left out.
+
+The log of the absolute error is fitted by a sum of coarse curves, along the prediction and along
+the features that bear on it. A conformal quantile corrects any overall bias, so only the shape
+matters.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from gvpnet._types import Floats, Ints
+from gvpnet.model.intervals import Intervals
+from gvpnet.model.records import Calibration, root_mean_square
+from gvpnet.network import Network, Term
+from gvpnet.network.box import Box
+
+_FEWEST_ROWS = 30
+_MOST_ROWS = 4000
+_MOST_CURVES = 10
+_KNOT_QUANTILES = (0.01, 0.15, 0.38, 0.62, 0.85, 0.99)
+_PENALTIES = 4.0 ** np.arange(8)
+_FLOOR = 0.2
+"""Of the mean error. Added before the log, so that a lucky row does not count as a huge effect."""
+
+
+def fit_intervals(features: Floats, calibration: Calibration, codes: Sequence[int]) -> Intervals:
+    """Fit the scale to the calibration rows, whose encoded inputs are ``features``."""
+    inputs = np.column_stack([features, calibration.predicted])
+    errors = np.abs(calibration.actual - calibration.predicted)
+    width, outputs = inputs.shape[1], errors.shape[1]
+    box = Box.around(inputs if len(inputs) else np.zeros((1, width)))
+    intercept, terms, logs = np.zeros(outputs), [], np.zeros(errors.shape)
+    if len(inputs) >= _FEWEST_ROWS:
+        some = slice(_MOST_ROWS)  # The rows are in the order of their hashes.
+        weights = calibration.weights[some] / calibration.weights[some].mean()
+        shapes = _shapes(features[some], weights)
+        shapes[:, :, list(codes)] = 0.0
+        for output in np.flatnonzero(errors[some].any(axis=0)):
+            sizes = errors[some, output]
+            sizes = np.log(sizes + _FLOOR * np.average(sizes, weights=weights))
+            intercept[output] = np.average(sizes, weights=weights)
+            sizes -= intercept[output]
+            read = [*_telling(shapes, sizes, weights), features.shape[1] + output]
+            along = inputs[:, read] - box.origin[read]
+            curves, logs[:, output] = _fit_curves(along, sizes, weights)
+            for column, (knots, values) in zip(read, curves, strict=True):
+                table = np.outer(values, np.arange(outputs) == output)
+                terms.append(Term(np.eye(1, width, column)[0], knots, table))
+    scale = Network(intercept, terms, box.lower, box.upper, box.origin)
+    return Intervals(scale, errors / np.exp(intercept + logs))
+
+
+def for_all_rows(
+    intervals: Intervals, smooth: Network, features: Floats, calibration: Calibration, share: float
+) -> Intervals:
+    """Narrow the intervals, since the held-out errors' fits lacked ``share`` of the rows.
+
+    A fit to n rows has a mean squared error of about noise + c / n on new rows, and noise - c / n
+    on its own. So the gap between held-out and training error gives c, and with it what the
+    missing rows cost. Where noise dominates, nothing changes.
+    """
+    if len(calibration) < _FEWEST_ROWS:
+        return intervals
+    some = slice(_MOST_ROWS)
+    actual, weights = calibration.actual[some], calibration.weights[some]
+    fitted = smooth.predict(features[some], n_jobs=1).reshape(actual.shape)
+    training = root_mean_square(fitted - actual, weights)
+    held_out = root_mean_square(calibration.predicted[some] - actual, weights)
+    gap = 1 - (np.minimum(training, held_out) / np.where(held_out > 0, held_out, 1.0)) ** 2
+    return replace(intervals, scores=intervals.scores * np.sqrt(1 - gap * share / (2 - share)))
+
+
+def _shapes(features: Floats, weights: Floats) -> Floats:
+    """Each feature and its distance from its mean, standardised: (2, rows, features)."""
+
+    def standardised(values: Floats) -> Floats:
+        centred = values - weights @ values / len(weights)
+        deviations = np.sqrt(weights @ centred**2 / len(weights))
+        return centred / np.where(deviations > 1e-9, deviations, np.inf)
+
+    spans = np.ptp(features, axis=0)
+    trends = standardised((features - features[0]) / np.where(spans > 0, spans, 1.0))
+    return np.array([trends, standardised(np.abs(trends))])
+
+
+def _telling(shapes: Floats, sizes: Floats, weights: Floats) -> Ints:
+    """The features that explain more of the sizes than the best of as many useless ones would."""
+    pulls = weights * sizes
+    chi_squares = ((pulls @ shapes) ** 2).sum(axis=0) / (pulls @ pulls + 1e-300)
+    best = np.argsort(-chi_squares, kind="stable")[:_MOST_CURVES]
+    return best[chi_squares[best] > 2 + 2 * np.log(len(chi_squares))]
+
+
+def _fit_curves(
+    along: Floats, sizes: Floats, weights: Floats
+) -> tuple[list[tuple[Floats, Floats]], Floats]:
+    """Ridge regression on the leading rows, with the penalty of least leave-one-out error.
+
+    Return each column's knots and values, and for every row a prediction that did not use it.
+    """
+    fitted = len(sizes)
+    ends = np.quantile(along[:fitted], _KNOT_QUANTILES, axis=0, method="nearest")
+    knots = [np.unique(column) for column in ends.T]
+    # One ramp between each two knots, so the penalty is on a curve's steps.
+    ramps = [
+        (np.clip(column[:, None], at[:-1], at[1:]) - at[:-1]) / np.diff(at)
+        for column, at in zip(along.T, knots, strict=True)
+    ]
+    centres = [weights @ ramp[:fitted] / fitted for ramp in ramps]
+    design = np.hstack(ramps) - np.concatenate(centres)
+    strengths, axes = np.linalg.eigh(design[:fitted].T * weights @ design[:fitted])
+    rotated = design[:fitted] @ axes
+    inverses = 1 / (strengths[:, None] + _PENALTIES)
+    solutions = inverses * (weights * sizes @ rotated)[:, None]
+    leverages = weights[:, None] * (rotated**2 @ inverses)
+    misses = (sizes[:, None] - rotated @ solutions) / (1 - leverages)
+    best = np.argmin(weights @ misses**2)
+    steps = axes @ solutions[:, best]
+    by_curve = np.split(steps, np.cumsum([len(centre) for centre in centres])[:-1])
+    curves = [
+        (at, np.cumsum([0.0, *own]) - centre @ own)
+        for at, own, centre in zip(knots, by_curve, centres, strict=True)
+    ]
+    return curves, np.concatenate([sizes - misses[:, best], design[fitted:] @ steps])
