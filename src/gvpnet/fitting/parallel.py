@@ -22,21 +22,19 @@ from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.threads import map_threads
 
 _SIZES = (2, 5, 10, 17, 26, 40)
-_ROUNDS = 4
+_ROUNDS = 3
 _LAST_ROUNDS = 2
 _SEARCH_ROWS = 16_000
 _DETAIL_ROWS = 100_000
-_MOST_PARAMETERS = 675
+_MOST_PARAMETERS = 540
 _WORTHWHILE_GAIN = 0.01
 _OVERFIT = 1.15
-_SLACK = 1.03
+_SLACK = 1.05
 """Averaging removes some of a large fit's variance, so sizes this near the best are preferred."""
 _HEDGE = 1.25
 """For the same reason, every other member takes the next size, unless it is this much worse."""
-_FEW_ROWS = 4000
-_FOLDS_OF_FEW_ROWS = (4, 1 / 4)
-_FOLDS_OF_MANY_ROWS = (2, 1 / 8)
-"""The number of members, and the share of the rows that each leaves out."""
+_FOLDS = {500: (6, 1 / 6), 4000: (4, 1 / 4), np.inf: (2, 1 / 8)}
+"""Up to so many rows: the number of members, and the share of the rows that each leaves out."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +49,7 @@ class _Finished:
 def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) -> Fit:
     """Fit the smooth network: each member's smooth and detail terms, averaged."""
     table = DistinctRows.of(sample, options.seed)
-    folds = table.folds(*(_FOLDS_OF_FEW_ROWS if len(table) <= _FEW_ROWS else _FOLDS_OF_MANY_ROWS))
+    folds = table.folds(*next(plan for most, plan in _FOLDS.items() if len(table) <= most))
     problem = Problem.of(table, folds, task, warp=True, source=options.source)
     if problem.is_level:
         return problem.level_result()
@@ -109,7 +107,7 @@ def _importance(members: list[Member], size: int) -> Floats:
 
 def _finish(member: Member, size: int, lines: list[detail.Line]) -> _Finished:
     """Record a member's held-out predictions, and only then let it see every row."""
-    state = member.refit(member.by_size[size], 1)
+    state = improve(member.by_size[size], member.search_rows, 1)
     if member.search_rows is not member.rows:
         state = improve(state, member.rows.head(_DETAIL_ROWS), 2)
     details = _details([state.curves], state.priors.noise, member.rows, lines)

@@ -18,6 +18,7 @@ from gvpnet.kernels.threads import map_threads
 _MOST_AXIS_TERMS = 12
 _ADDITIVE_ROUNDS = 4
 _REFOCUS_EVERY = 4
+_EXTRA_ROUNDS = 6
 
 
 @dataclass
@@ -71,11 +72,11 @@ class Member:
         rows, mixed = self.search_rows, self.problem.frame.n_mixed
         most = focus.quota(int(state.curves.free.any(axis=1).sum()), len(rows))
         if most >= mixed:
-            return improve(state, rows, rounds)
+            return improve(state, rows, rounds, _EXTRA_ROUNDS)
         for done in range(0, rounds, _REFOCUS_EVERY):
             if done:
                 state = focus.refocus(state, rows, mixed, most)
-            state = improve(state, rows, min(_REFOCUS_EVERY, rounds - done))
+            state = improve(state, rows, min(_REFOCUS_EVERY, rounds - done), _EXTRA_ROUNDS)
         return state
 
     def predict_held_out(self, state: State) -> Floats:

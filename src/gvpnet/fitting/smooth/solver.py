@@ -21,6 +21,7 @@ _FEWEST_MODES = 5
 _BUSY_TAIL = 0.6
 _IDLE_TAIL = 0.06
 _CALM = 2e-3
+_BRISK = 0.05
 _SETBACK = 3.0
 _FIRST_DAMPING = 0.01
 _CURVATURE_ROWS = 30_000
@@ -64,16 +65,19 @@ class State:
         return State(self.curves.select(terms), self.priors.select(terms))
 
 
-def improve(state: State, rows: Rows, rounds: int) -> State:
-    """Take up to ``rounds`` steps, or stop once two in a row change little."""
+def improve(state: State, rows: Rows, rounds: int, extra: int = 0) -> State:
+    """Take ``rounds`` steps, or fewer if two in a row change little.
+
+    Up to ``extra`` more follow while the fit still improves briskly.
+    """
     calm = 0
-    for _ in range(rounds):
+    for done in range(1, rounds + extra + 1):
         trial = _round(state, rows)
         if trial.error > _SETBACK * state.error:  # Placing the curves anew has broken them.
             trial = _round(replace(state, damping=max(state.damping, 1.0)), rows, place=False)
-        calm = calm + 1 if abs(trial.score - state.score) < _CALM else 0
-        state = trial
-        if calm == 2:
+        gain, state = state.score - trial.score, trial
+        calm = calm + 1 if abs(gain) < _CALM else 0
+        if calm == 2 or (done >= rounds and gain < _BRISK):
             break
     return state
 
