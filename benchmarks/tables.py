@@ -79,6 +79,9 @@ def _measure(table: Table, name: str, fold: int, warm: set[tuple[str, str]]) -> 
         return {"error": log_loss(split.y_test, trial.on_test, labels=np.unique(table.y))} | figures
     if not np.isfinite(trial.on_test).all():
         raise ValueError("some predictions are not finite")
+    if trial.intervals is not None:
+        low, high = trial.intervals.T
+        figures["coverage"] = float(np.mean((low <= split.y_test) & (split.y_test <= high)))
     error = rmse(trial.on_test, split.y_test)
     return {"error": error, "train_error": training_error(split, trial.on_train)} | figures
 

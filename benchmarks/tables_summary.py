@@ -61,10 +61,12 @@ def summarise(tables: list[Table], runs: list[Record]) -> str:
     first_fold = Results(run for run in runs if run["fold"] == 0)
     measured = [t for t in tables if any(results.runs[t.name, model] for model in MODELS)]
     parts = [_targets(results, [t.name for t in measured if t.numeric and not t.classify])]
+    parts += [_other_targets(results, measured)]
     for task, metric in (("Regression", "RMSE"), ("Classification", "log loss")):
         if group := [t for t in measured if t.classify == (task == "Classification")]:
             parts += [f"### {task}", _overview(results, first_fold, [t.name for t in group])]
             parts += [f"Test {metric}, as a mean over folds:", _grid(results, group, "error")]
+    parts += ["### Coverage of 90% intervals", _coverage(results, measured)]
     parts += ["### Where gvpnet loses", _losses(results, [t.name for t in measured])]
     parts += ["### CPU seconds to fit", _grid(results, measured, "fit_s")]
     parts += ["### Not measured", _problems(runs)]
@@ -91,6 +93,30 @@ def _targets(results: Results, tables: list[str]) -> str:
     ]
     scope = f"On the regression tables with no text or gaps ({covered} of {len(tables)} fitted):"
     return f"{scope}\n\n{page.targets(rows)}"
+
+
+def _other_targets(results: Results, tables: list[Table]) -> str:
+    log_loss = results.mean_ratio([t.name for t in tables if t.classify], "parallel", "lgbm_es")
+    rows = [page.at_most("parallel: log loss over lgbm_es's", log_loss, 1)]
+    for name in (t.name for t in tables if not t.classify and not t.numeric):
+        ratio = results.ratio(name, "parallel", "lgbm_es")
+        rows.append(page.at_most(f"parallel: test RMSE over lgbm_es's, on {name}", ratio, 1))
+    for model in "parallel", "pursuit":
+        shares = [_covered(results, table.name, model) for table in tables]
+        lowest = -_largest(-share for share in shares)
+        rows.append(page.at_least(f"{model}: coverage, lowest table (%)", lowest, 87))
+        rows.append(page.at_most(f"{model}: coverage, highest table (%)", _largest(shares), 96))
+    return f"On classes, on tables with text or gaps, and of intervals:\n\n{page.targets(rows)}"
+
+
+def _covered(results: Results, table: str, model: str) -> float:
+    return 100 * float(np.mean(results.values(table, model, "coverage")))
+
+
+def _coverage(results: Results, tables: list[Table]) -> str:
+    names = [table.name for table in tables if not table.classify]
+    rows = [[name, *(_covered(results, name, model) for model in OURS)] for name in names]
+    return page.table(["Test rows covered (%)", *OURS], rows)
 
 
 def _overview(results: Results, first_fold: Results, tables: list[str]) -> str:

@@ -22,6 +22,8 @@ class Trial:
     on_test: np.ndarray
     fit_s: float
     predict_s: float
+    intervals: np.ndarray | None = None
+    """The ends of 90% intervals on the test rows, if the model has them."""
 
 
 def rmse(predicted: np.ndarray, actual: np.ndarray) -> float:
@@ -34,7 +36,8 @@ def try_estimator(model: Any, X: Any, y: np.ndarray, X_test: Any, classify: bool
         predict = model.predict_proba if classify else model.predict
         on_train = predict(X)  # First, so that prediction is warm when it is timed.
         on_test, predict_s = cpu_seconds(lambda: predict(X_test))
-    return Trial(np.asarray(on_train), np.asarray(on_test), fit_s, predict_s)
+        intervals = model.predict_interval(X_test) if hasattr(model, "predict_interval") else None
+    return Trial(np.asarray(on_train), np.asarray(on_test), fit_s, predict_s, intervals)
 
 
 def try_ppr(X: np.ndarray, y: np.ndarray, X_test: np.ndarray, terms: int, max_terms: int) -> Trial:

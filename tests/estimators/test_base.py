@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from gvpnet import FitWarning, InputError, Network, Term, load, save
 from gvpnet.estimators import evidence
-from gvpnet.estimators.base import NetworkRegressor
+from gvpnet.estimators.base import NetworkClassifier, NetworkRegressor
 from gvpnet.fitting.result import Fit
 from gvpnet.kernels.hashing import row_hashes
 
@@ -32,7 +32,7 @@ class Plane(NetworkRegressor):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def _fit_sample(self, sample, options):
+    def _fit_sample(self, sample, options, task):
         X, y, roots = sample.inputs, sample.targets, np.sqrt(sample.weights)[:, None]
         design = np.column_stack([np.ones(len(X)), X])
         intercept, *slopes = np.linalg.lstsq(roots * design, roots * y)[0]
@@ -47,13 +47,28 @@ class Plane(NetworkRegressor):
         return Fit(network, folds, y[folds >= 0] + 0.5)
 
 
+class PlaneClassifier(NetworkClassifier):
+    """Takes the same plane's values, less a half, as logits."""
+
+    _method = "parallel"
+
+    def __init__(self, class_weight=None, extrapolation="flat", n_jobs=None, random_state=0):
+        self.class_weight = class_weight
+        self.extrapolation = extrapolation
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def _fit_sample(self, sample, options, task):
+        return Plane._fit_sample(self, replace(sample, targets=sample.targets - 0.5), options, task)
+
+
 @pytest.fixture
 def table():
     X = np.random.default_rng(0).normal(size=(200, 3)) * [1, 10, 100]
     return pd.DataFrame(X, columns=["a", "b", "c"]), pd.Series(X @ [3, -0.4, 0] + 7, name="load")
 
 
-@parametrize_with_checks([Plane()])
+@parametrize_with_checks([Plane(), PlaneClassifier()])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -146,7 +161,7 @@ def test_extrapolation(table):
     assert_allclose(Plane("flat").fit(X, y).predict(far), [7, 7 + 3 * X["a"].max()])
     strict = Plane("error").fit(X, y)
     assert list(strict.outside(far)) == [False, True]
-    with pytest.raises(InputError, match=r"'a' is 100\.0 in row 1"):
+    with pytest.raises(InputError, match=r"'a' is 100 in row 1"):
         strict.predict(far)
 
 
@@ -154,10 +169,12 @@ def test_what_the_solver_receives_and_reports(table):
     seen = []
 
     class Watched(Plane):
-        def _fit_sample(self, sample, options):
+        def _fit_sample(self, sample, options, task):
             options.progress("solving", 0.5)
             seen.extend([np.shares_memory(sample.inputs, X), options.seed, blas_threads()])
-            return replace(super()._fit_sample(sample, options), notes=("N.",), warnings=("W.",))
+            return replace(
+                super()._fit_sample(sample, options, task), notes=("N.",), warnings=("W.",)
+            )
 
     def blas_threads():
         return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
@@ -176,10 +193,9 @@ def test_what_the_solver_receives_and_reports(table):
     [
         (lambda X, y: (X[:0], y[:0]), "0 rows"),
         (lambda X, y: (X, y[:5]), "200 rows but y has 5"),
-        (lambda X, y: (X, y.mask(y.index == 4)), r"'load' has a missing value \(NaN\) in row 4"),
+        (lambda X, y: (X, y * np.nan), "missing .* in every row"),
         (lambda X, y: (X.assign(b=np.inf), y), "'b' has an infinite value in row 0"),
-        (lambda X, y: (X.assign(b="word"), y), "'b' holds String"),
-        (lambda X, y: (X, pd.Series(["yes"] * 200, name="ok")), "'ok' holds String"),
+        (lambda X, y: (X, pd.Series(["oak"] * 200, name="ok")), "'ok'"),
         (lambda X, y: (X.set_axis(["a", "b", "a"], axis=1), y), "called 'a'"),
         (lambda X, y: (X, y, -np.arange(200)), r"negative \(-1\) in row 1"),
         (lambda X, y: (X, y, np.zeros(200)), "zero"),

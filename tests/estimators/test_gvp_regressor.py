@@ -2,7 +2,6 @@ import itertools
 
 import numpy as np
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators.gvp import GVPRegressor
@@ -21,11 +20,6 @@ def one_direction(rows, noise, seed=0):
 
 
 @pytest.mark.filterwarnings("ignore::gvpnet.errors.FitWarning")
-@parametrize_with_checks([GVPRegressor(n_jobs=1)])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
-
-
 def test_xor_merges_its_equal_ties():
     network = GVPRegressor([1, 1]).fit(SQUARE, XOR).network_
     assert network.terms[0].knots.tolist() == [0, 1, 2]

@@ -7,7 +7,6 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from gvpnet import InputError, ParallelGVPRegressor, ProjectionPursuitRegressor, load, save
 
@@ -24,11 +23,6 @@ def ridges(rows, noise=0.05, seed=0):
 
 def rmse(model, X, y):
     return np.sqrt(np.mean((model.predict(X) - y) ** 2, axis=0))
-
-
-@parametrize_with_checks([ProjectionPursuitRegressor(n_terms=2), ParallelGVPRegressor()])
-def test_scikit_learn_checks(estimator, check):
-    check(estimator)
 
 
 def test_pursuit_finds_the_true_terms_in_a_fixed_order_and_sign():

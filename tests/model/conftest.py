@@ -32,10 +32,14 @@ def make_model():
             leading_directions=directions,
             leading_shares=np.array([0.8, 0.16, 0.04])[: len(directions)],
             error_by_terms={1: 0.75, 2: 0.5},
+            importances=np.full(inputs, 1 / inputs),
+            class_scores=np.empty(0),
         )
         actual = rng.normal(size=(6, outputs))
         calibration = Calibration(actual, actual + 0.5, actual - 2, np.ones(6))
         notes = ("Two rows tie.",)
-        return Model(network, Columns(names), targets, method, training, calibration, notes)
+        return Model(
+            network, Columns.of_numbers(names), targets, method, training, calibration, notes
+        )
 
     return make

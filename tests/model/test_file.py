@@ -4,12 +4,13 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
-from gvpnet import InputError, load, save
+from gvpnet import FitWarning, InputError, load, save
 
 VERSION_1 = Path(__file__).with_name("version1.gvp")
 EXPECTED = json.loads(VERSION_1.with_suffix(".json").read_text())
@@ -46,6 +47,18 @@ def test_round_trip_keeps_every_bit(make_model, path, names, targets, kinds):
 
 def test_version_1_predicts_as_it_always_did():
     assert_array_equal(load(VERSION_1).predict(EXPECTED["rows"]), EXPECTED["predictions"])
+
+
+def test_version_1_reads_categories_gaps_and_dates_as_it_always_did():
+    expected = json.loads(VERSION_1.with_name("version1-mixed.json").read_text())
+    rows = pl.DataFrame(expected["columns"]).with_columns(pl.col("day").str.to_date())
+    numbers = load(VERSION_1.with_name("version1-intervals.gvp"))
+    classes = load(VERSION_1.with_name("version1-classes.gvp"))
+    with pytest.warns(FitWarning):  # noqa: PT031
+        assert_array_equal(numbers.predict(rows), expected["predictions"])
+        assert_allclose(numbers.predict_interval(rows), expected["intervals"], rtol=1e-12)
+        assert_array_equal(classes.decision_function(rows), expected["logits"])
+        assert classes.predict(rows).tolist() == expected["labels"]
 
 
 def test_the_documented_arithmetic_gives_the_same_bits():

@@ -22,7 +22,7 @@ def test_pursuit_reads_like_ppr(make_model):
     assert "training held out linear baseline target's SD y 0.25 0.5 2 1,500" in text
     assert "1 term 0.75 <- chosen 2 terms 0.5" in text
     assert "term 1 a 0.600 b -0.800" in text
-    assert "term 1 y 7 Notes: - Two rows tie." in text
+    assert "term 1 y 7 (importance) 100.0% Notes: - Two rows tie." in text
 
 
 def test_parallel_shows_directions_until_they_hold_most_of_the_slope(make_model):
@@ -41,15 +41,15 @@ def test_stays_readable_with_many_long_names(make_model, method):
     names = tuple(f"measured_concentration_of_compound_{index}" for index in range(150))
     lines = make_model(names, kinds=["smooth"] * 12, method=method).summary().splitlines()
     assert max(map(len, lines)) <= 80
-    assert len(lines) < 100
+    assert len(lines) < 130
     assert any("130 more inputs" in line for line in lines)
 
 
 def test_names_stay_aligned_text(make_model):
     summary = make_model(("温度", "a\nb\x1b[2J", "<b>[red]")).summary()
     rows = [line for line in summary.splitlines() if any(c in line for c in ("温", "[2J", "[red]"))]
-    assert len(rows) == 3
-    assert len(set(map(cell_len, rows))) == 1
+    assert len(rows) == 6
+    assert len(set(map(cell_len, rows[:3]))) == len(set(map(cell_len, rows[3:]))) == 1
     assert "\x1b" not in summary
 
 

@@ -154,7 +154,7 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
 
     def _targets(self, y: Any, weights: Floats) -> Targets:
         names, values = validation.numeric_targets(y, len(weights))
-        unlabelled = np.isnan(values).any(axis=1)
+        unlabelled = np.logical_or.reduce(np.isnan(values), axis=1)
         return Targets(names, values, *validation.drop_unlabelled(unlabelled, weights))
 
     def __sklearn_tags__(self) -> Tags:

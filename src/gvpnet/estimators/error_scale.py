@@ -22,7 +22,9 @@ _MOST_CURVES = 10
 _KNOT_QUANTILES = (0.01, 0.15, 0.38, 0.62, 0.85, 0.99)
 _PENALTIES = 4.0 ** np.arange(8)
 _FLOOR = 0.2
-"""Of the mean error. Added before the log, so that a lucky row does not count as a huge effect."""
+"""Of the scale so far. Added before the log, so that a lucky row is not a huge effect."""
+_PASSES = 3
+"""The first pass has one floor for all rows, which flattens the curves."""
 
 
 def fit_intervals(features: Floats, calibration: Calibration, codes: Sequence[int]) -> Intervals:
@@ -38,13 +40,15 @@ def fit_intervals(features: Floats, calibration: Calibration, codes: Sequence[in
         shapes = _shapes(features[some], weights)
         shapes[:, :, list(codes)] = 0.0
         for output in np.flatnonzero(errors[some].any(axis=0)):
-            sizes = errors[some, output]
-            sizes = np.log(sizes + _FLOOR * np.average(sizes, weights=weights))
-            intercept[output] = np.average(sizes, weights=weights)
-            sizes -= intercept[output]
-            read = [*_telling(shapes, sizes, weights), features.shape[1] + output]
-            along = inputs[:, read] - box.origin[read]
-            curves, logs[:, output] = _fit_curves(along, sizes, weights)
+            intercept[output] = np.log(np.average(errors[some, output], weights=weights))
+            for _ in range(_PASSES):
+                floors = _FLOOR * np.exp(intercept[output] + logs[some, output])
+                sizes = np.log(errors[some, output] + floors)
+                intercept[output] = np.average(sizes, weights=weights)
+                sizes -= intercept[output]
+                read = [*_telling(shapes, sizes, weights), features.shape[1] + output]
+                along = inputs[:, read] - box.origin[read]
+                curves, logs[:, output] = _fit_curves(along, sizes, weights)
             for column, (knots, values) in zip(read, curves, strict=True):
                 table = np.outer(values, np.arange(outputs) == output)
                 terms.append(Term(np.eye(1, width, column)[0], knots, table))

@@ -48,10 +48,11 @@ def documented_model(
         predicted = output_probabilities(predicted)
     else:
         intervals = fit_intervals(held, calibration, columns.codes)
-        left_out = np.bincount(fit.folds + 1, sample.weights)[1:].max(initial=0)
-        intervals = for_all_rows(
-            intervals, smooth, held, calibration, left_out / sample.weights.sum()
-        )
+        # Pursuit chooses its inputs on the held-out rows, which offsets their pessimism.
+        if method == "parallel":
+            left_out = np.bincount(fit.folds + 1, sample.weights)[1:].max(initial=0)
+            share = left_out / sample.weights.sum()
+            intervals = for_all_rows(intervals, smooth, held, calibration, share)
     directions, shares = np.empty((0, len(means))), np.empty(0)
     if method == "parallel":
         ordered = [feature.kind in ("number", "date") for feature in columns.features]

@@ -46,7 +46,7 @@ def class_targets(y: Any, weights: Floats, class_weight: Any) -> Targets:
     kept = weights > 0
     classes, numbers = _classes(labels[kept])
     _check_classes(name, classes, len(numbers))
-    totals = np.bincount(numbers, weights[kept])
+    totals = np.bincount(numbers, weights[kept]).astype(np.float64)
     weights = weights.copy()
     weights[kept] *= _class_weights(class_weight, classes, totals)[numbers]
     values = np.zeros((len(weights), 1 if len(classes) == 2 else len(classes)))

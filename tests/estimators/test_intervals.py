@@ -1,0 +1,109 @@
+from functools import partial
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from gvpnet import (
+    GVPRegressor,
+    InputError,
+    Network,
+    ParallelGVPRegressor,
+    ProjectionPursuitRegressor,
+    load,
+    save,
+)
+from gvpnet.estimators.error_scale import _PENALTIES, _fit_curves
+from gvpnet.model.intervals import Intervals
+
+quick = partial(ProjectionPursuitRegressor, n_terms=1)
+
+
+def noisy(rows, seed=0):
+    """The mean depends on the first input alone, and the noise on the second alone."""
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-1, 1, (rows, 3))
+    return X, np.sin(2 * X[:, 0]) + 0.1 * np.exp(1.2 * X[:, 1]) * rng.normal(size=rows)
+
+
+def covered(intervals, y):
+    return (intervals[..., 0] <= y) & (y <= intervals[..., 1])
+
+
+@pytest.mark.parametrize("estimator", [quick, ParallelGVPRegressor])
+def test_intervals_follow_noise_that_the_prediction_does_not_show(estimator):
+    fitted = estimator().fit(*noisy(1600))
+    X, y = noisy(2000, seed=1)
+    intervals = fitted.predict_interval(X)
+    assert intervals.shape == (2000, 2)
+    widths, quiet, loud = np.diff(intervals), X[:, 1] < -0.5, X[:, 1] > 0.5
+    assert widths[loud].mean() > 3 * widths[quiet].mean()
+    for rows in quiet, loud:
+        assert 0.82 < covered(intervals, y)[rows].mean() < 0.97
+    for coverage in 0.5, 0.9, 0.99:
+        found = covered(fitted.predict_interval(X, coverage), y).mean()
+        assert found == pytest.approx(coverage, abs=0.1 * np.sqrt(coverage * (1 - coverage)))
+
+
+def test_one_gvp_term_has_intervals_too():
+    X, y = noisy(2000, seed=1)
+    fitted = GVPRegressor([1, 0, 0]).fit(*noisy(1000))
+    assert covered(fitted.predict_interval(X), y).mean() == pytest.approx(0.9, abs=0.03)
+
+
+def test_each_output_has_its_own_scale(tmp_path):
+    def outputs(X, y):
+        return X, np.column_stack([1e-8 * y, 1e9 * y + 1e12, np.full(len(y), 3.5)])
+
+    fitted = quick().fit(*outputs(*noisy(800)))
+    X, y = outputs(*noisy(2000, seed=1))
+    intervals = fitted.predict_interval(X)
+    assert covered(intervals, y).mean(axis=0)[:2] == pytest.approx([0.9, 0.9], abs=0.04)
+    assert (intervals[:, 2] == 3.5).all()
+    save(fitted, tmp_path / "model")
+    assert_array_equal(load(tmp_path / "model").predict_interval(X), intervals)
+
+
+def test_weights_equal_repeats_and_rows_of_weight_zero_change_nothing():
+    X, y = noisy(150)
+    counts = np.random.default_rng(0).integers(1, 4, 150)
+    rows = np.repeat(np.arange(150), counts)[::-1]
+    repeated = quick().fit(X[rows], y[rows])
+    weighted = quick().fit(np.vstack([X, 1e6 * X[:5]]), [*y, *[1e9] * 5], [*counts, *[0] * 5])
+    assert_array_equal(weighted.predict_interval(X), repeated.predict_interval(X))
+    assert_array_equal(weighted.feature_importances_, repeated.feature_importances_)
+
+
+def test_distant_clusters_and_an_input_of_three_values_give_finite_intervals():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=120) + np.repeat([0, 100], 60), rng.integers(0, 3, 120)])
+    fitted = quick().fit(X, X[:, 0] / 100 + 0.05 * (1 + X[:, 1]) * rng.normal(size=120))
+    widths = np.diff(fitted.predict_interval(np.linspace([-500, -3], [500, 9], 200)))
+    assert 0.05 < widths.min() <= widths.max() < 2
+
+
+def test_too_few_rows_are_named():
+    X, y = noisy(8)
+    fitted = quick().fit(X, y)
+    with pytest.raises(InputError, match=r"needs 19 .* has 8\. .* at most 0\.888"):
+        fitted.predict_interval(X, 0.95)
+    assert np.isfinite(fitted.predict_interval(X, 0.888)).all()
+    for coverage in 90, 0, 1, np.nan, "0.9":
+        with pytest.raises(InputError, match="between 0 and 1"):
+            fitted.predict_interval(X, coverage)
+
+
+@pytest.mark.parametrize(("rows", "coverage", "rank"), [(9, 0.9, 9), (19, 0.9, 18), (20, 0.9, 19)])
+def test_the_quantile_has_the_conformal_rank(rows, coverage, rank):
+    scores = np.arange(rows, 0.0, -1)[:, None]
+    intervals = Intervals(Network([0], [], [0], [1], [0]), scores)
+    assert intervals.multiples(np.full(rows, 0.3), coverage) == rank
+
+
+def test_no_row_is_scored_by_a_scale_that_it_helped_to_fit():
+    x = np.repeat([0.0, 1.0], 20)
+    sizes = x - 0.5 + np.random.default_rng(0).normal(size=40)
+    _, found = _fit_curves(x[:, None], sizes, np.ones(40))
+    z = x - 0.5
+    refits = [z * (z @ sizes - z * sizes) / (z @ z - z**2 + penalty) for penalty in _PENALTIES]
+    np.testing.assert_allclose(found, min(refits, key=lambda fit: np.sum((fit - sizes) ** 2)))
