@@ -8,8 +8,9 @@ from numpy.testing import assert_array_equal
 
 from gvpnet import InputError
 from gvpnet.model.columns import Columns
+from gvpnet.model.encoding import learn_columns
 
-COLUMNS = Columns(("water", "age"))
+COLUMNS = Columns.of_numbers(("water", "age"))
 either_frame = pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
 
 
@@ -22,7 +23,7 @@ def test_matches_by_name_and_ignores_the_rest(frame):
 @either_frame
 def test_names_are_never_patterns(frame):
     table = frame({"^a.*$": [1.0], "*": [2.0], "ab": [3.0]})
-    assert_array_equal(Columns(("*", "^a.*$")).encode(table), [[2, 1]])
+    assert_array_equal(Columns.of_numbers(("*", "^a.*$")).encode(table), [[2, 1]])
 
 
 @either_frame
@@ -47,9 +48,11 @@ def test_suggests_the_nearest_name(frame):
         pd.DataFrame({"water": [1, 1], "age": pd.array([2, None], dtype="int64[pyarrow]")}),
     ],
 )
-def test_names_the_place_of_a_gap(table):
-    with pytest.raises(InputError, match=r"'age' has a missing value \(NaN\) in row 1"):
-        COLUMNS.encode(table)
+def test_an_unexpected_gap_takes_the_median_with_a_note(table):
+    columns, _ = learn_columns(pl.DataFrame({"water": [1, 1, 1], "age": [90, 5, 7]}))
+    matrix, (note,) = columns.read(table)
+    assert matrix[1].tolist() == [1, 7]
+    assert "'age' has a gap in 1 row" in note
 
 
 @pytest.mark.parametrize(
@@ -59,8 +62,11 @@ def test_names_the_place_of_a_gap(table):
         ([[1, 2, 3]], "has 3 columns, but the model reads 2: 'water', 'age'"),
         ([[1, 2], [3]], "equally long"),
         ([[np.inf, -np.inf]], "'water' has an infinite value in row 0"),
-        (pd.DataFrame({"water": [1], "age": pd.to_datetime(["2020-01-01"])}), "'age' holds Date"),
-        (pd.DataFrame({"water": [1, 2], "age": [1, "old"]}), "'age' holds"),
+        (
+            pd.DataFrame({"water": [1], "age": pd.to_datetime(["2020-01-01"])}),
+            "'age' holds '2020.* not a number",
+        ),
+        (pd.DataFrame({"water": [1, 2], "age": [1, "old"]}), "'age' holds 'old' in row 1"),
     ],
 )
 def test_bad_tables(table, message):
@@ -74,7 +80,7 @@ def test_a_matrix_is_not_copied_even_if_its_sum_overflows():
 
 
 def test_without_names_frames_go_by_position():
-    columns = Columns.of(np.zeros((1, 2)))
+    columns = learn_columns(np.zeros((1, 2)))[0]
     assert_array_equal(columns.encode(pl.DataFrame({"x1": [1], "x0": [2]})), [[1, 2]])
 
 

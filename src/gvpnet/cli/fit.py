@@ -108,7 +108,6 @@ def fit(
         chosen = roles.Roles.of(table, target, ignore or [], weights, categorical or [])
         inputs, frequencies = chosen.read_inputs(table), chosen.read_weights(table)
         classify, values, reason = roles.read_targets(table, chosen.targets, task.value)
-        settings["categorical"] = chosen.categorical
         if signs:
             settings["monotone"] = {table.find(name): sign for name, sign in signs.items()}
         _require_method_suits(model, classify, interpolate)
@@ -154,7 +153,7 @@ def _signs(constraints: list[str], method: Method) -> dict[str, int]:
         name, _, sign = constraint.rpartition("=")
         if not name or sign.strip() not in ("1", "+1", "-1"):
             raise InputError(
-                f"Cannot read --monotone {constraint!r}. Write COLUMN=1 to rise or COLUMN=-1 to fall."
+                f"Cannot read --monotone {constraint!r}. Write COLUMN=1 (rises) or COLUMN=-1."
             )
         if signs.setdefault(name, int(sign)) != int(sign):
             raise InputError(f"--monotone has {name!r} both rising and falling. Keep one.")

@@ -107,7 +107,7 @@ def _outside(model: "Model", table: "Table", features: "Floats") -> "Bools":
     network = model.network
     beyond = (features < network.lower) | (features > network.upper)
     beyond &= [feature.kind in ("number", "date") for feature in model.columns.features]
-    outside = beyond.any(axis=1)
+    outside: Bools = beyond.sum(axis=1) > 0
     if not outside.any():
         return outside
     row, place = divmod(int(beyond.argmax()), beyond.shape[1])
@@ -120,7 +120,8 @@ def _outside(model: "Model", table: "Table", features: "Floats") -> "Bools":
     )
     if network.extrapolation == "error":
         raise InputError(
-            f"{table.name}: {summary}. Remove such rows, or fit with --extrapolation flat or linear."
+            f"{table.name}: {summary}. "
+            "Remove such rows, or fit with --extrapolation flat or linear."
         )
     note(f"{summary}. --flag-outside marks such rows.")
     return outside

@@ -55,12 +55,13 @@ class Roles:
 
     def read_inputs(self, table: Table) -> pl.DataFrame:
         remedy = "Or give the column to --categorical or --ignore."
-        return pl.DataFrame(
-            {
-                name: table.levels(name) if name in self.categorical else table.typed(name, remedy)
-                for name in self.inputs
-            }
-        )
+        columns = {}
+        for name in self.inputs:
+            if name in self.categorical:
+                columns[name] = table.levels(name).cast(pl.String).cast(pl.Categorical)
+            else:
+                columns[name] = table.typed(name, remedy)
+        return pl.DataFrame(columns)
 
     def read_weights(self, table: Table) -> Any:
         if self.weights is None:

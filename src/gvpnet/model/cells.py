@@ -60,8 +60,8 @@ class Cells:
     def numbers(self, kind: str = "number") -> Floats:
         """Return floats with NaN for a gap. Dates are days since 1970, and durations seconds."""
         if self.stored_kind == kind:
-            values = _stored_numbers(self.column)
-            return values / SECONDS_PER_DAY if kind == "date" else values
+            stored = _stored_numbers(self.column)
+            return stored / SECONDS_PER_DAY if kind == "date" else stored
         words, places = self.words
         values = list(map(as_days if kind == "date" else as_number, words))
         if None in values:

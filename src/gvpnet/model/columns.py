@@ -45,10 +45,7 @@ class Columns:
     @classmethod
     def from_data(cls, data: dict[str, Any]) -> Self:
         """Undo ``to_data``. Data that does not fit together raises ValueError or the like."""
-        entries = tuple(
-            Column(**{key: tuple(v) if isinstance(v, list) else v for key, v in entry.items()})
-            for entry in data["entries"]
-        )
+        entries = tuple(Column(**_with_tuples(entry)) for entry in data["entries"])
         columns = cls(entries, data["named"], tuple(map(tuple, data["left_out"])))
         known = {entry.kind for entry in entries} <= {"number", "date", "category"}
         if not known or not np.isfinite([feature.default for feature in columns.features]).all():
@@ -156,3 +153,7 @@ def side_by_side(features: Sequence[Floats]) -> Floats:
         for position, feature in enumerate(features):
             matrix[chunk, position] = feature[chunk]
     return matrix
+
+
+def _with_tuples(entry: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()}

@@ -5,7 +5,6 @@ nor rows of weight 0, nor repeating rows in place of weights can change it.
 """
 
 import re
-from numbers import Integral
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -48,14 +47,10 @@ def learn_columns(
     table: Any,
     weights: Floats | None = None,
     targets: Floats | None = None,
-    *,
-    categorical: Any = None,
-    ignore: Any = None,
 ) -> tuple[Columns, tuple[str, ...]]:
     """Return the encoding, and notes on what it decided.
 
-    ``targets`` serve only to tell repeated rows from different ones. ``categorical`` and
-    ``ignore`` list columns by name or position.
+    ``targets`` serve only to tell repeated rows from different ones.
     """
     table = as_table(table)
     rows, width = table.shape
@@ -63,16 +58,10 @@ def learn_columns(
     given = frame_names(table)
     names = given or tuple(f"x{index}" for index in range(width))
     weights = np.ones(rows) if weights is None else weights
-    forced, ignored = _chosen(categorical, names, "categorical"), _chosen(ignore, names, "ignore")
-    if ignored and given is None:
-        raise InputError("ignore needs a frame with names. Slice the columns out of an array.")
-    if len(ignored) == width:
-        raise InputError("Every column is ignored. Keep at least one.")
-    parts = [cells for cells in split(table, names, range(width)) if cells.name not in ignored]
-    kinds = ["category" if c.name in forced else _kind(c, weights > 0) for c in parts]
+    parts = split(table, names, range(width))
+    kinds = [_kind(cells, weights > 0) for cells in parts]
 
     reasons = _reasons_to_leave_out(parts, kinds, weights > 0, targets) if given else {}
-    reasons = {name: why for name, why in reasons.items() if name not in forced}
     if len(reasons) == len(parts):
         reasons = {}
     notes = [f"Left out column {name!r}, which {why}." for name, why in reasons.items()]
@@ -81,33 +70,14 @@ def learn_columns(
         if cells.name in reasons:
             continue
         entries.append(entry := _learn(cells, kind, weights))
-        if cells.name not in forced and not cells.stored_kind and _mostly_numerals(entry.levels):
+        if not cells.stored_kind and _mostly_numerals(entry.levels):
             notes.append(f"Took column {cells.name!r} as a category, since it is stored as text.")
     if gappy := [entry.name for entry in entries if entry.gaps]:
         notes.append(f"Gaps in {listed(gappy)} take the median, and have an effect of their own.")
-    left_out = tuple(
-        (i, name) for i, name in enumerate(names) if name in ignored or name in reasons
-    )
+    left_out = tuple((place, name) for place, name in enumerate(names) if name in reasons)
     columns = Columns(tuple(entries), given is not None, left_out)
     require_within_limits(rows, len(columns.features), "encoded columns")
     return columns, tuple(notes)
-
-
-def _chosen(columns: Any, names: tuple[str, ...], parameter: str) -> set[str]:
-    if columns is None:
-        return set()
-    chosen = set()
-    for column in [columns] if isinstance(columns, str | Integral) else columns:
-        is_position = isinstance(column, Integral) and not isinstance(column, bool)
-        if is_position and 0 <= int(column) < len(names):
-            column = names[int(column)]
-        if column not in names:
-            raise InputError(
-                f"{parameter} lists {column!r}, which is no column. Use a position from 0, or "
-                f"one of {listed(names)}."
-            )
-        chosen.add(column)
-    return chosen
 
 
 def _words(cells: Cells, kept: Bools) -> list[str]:
@@ -142,13 +112,13 @@ def _kind(cells: Cells, kept: Bools) -> str:
 
 def _refuse_stray(name: str, word: str, kind: str) -> None:
     raise InputError(
-        f"Column {name!r} holds {word[:60]!r} among {kind}s. Correct the cell, or list the "
-        "column in categorical if its values are names."
+        f"Column {name!r} holds {word[:60]!r} among {kind}s. Correct the cell, or give the "
+        "column a categorical type if its values are names."
     )
 
 
 def _mostly_numerals(levels: tuple[str | None, ...]) -> bool:
-    numerals = sum(bool(level and level[-1].isdigit() and as_number(level)) for level in levels)
+    numerals = sum(any(map(str.isdigit, w)) and as_number(w) is not None for w in levels if w)
     return 2 * numerals >= len(levels) > 0
 
 

@@ -77,7 +77,7 @@ def require_finite(matrix: Floats, names: Sequence[str], *, gaps: bool = False) 
     bad = np.isinf(matrix) if gaps else ~np.isfinite(matrix)
     if not bad.any():
         return
-    row, column = np.unravel_index(bad.argmax(), bad.shape)
+    row, column = divmod(int(bad.argmax()), bad.shape[1])
     what = "a missing value (NaN)" if np.isnan(matrix[row, column]) else "an infinite value"
     others = f", and {bad.sum() - 1:,} more values are not finite" if bad.sum() > 1 else ""
     raise InputError(

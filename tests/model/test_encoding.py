@@ -1,0 +1,121 @@
+import json
+from datetime import date
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from gvpnet import InputError
+from gvpnet.model import encoding
+from gvpnet.model.columns import Columns
+from gvpnet.model.encoding import learn_columns
+
+MIXED = {
+    "size": [1.0, None, 9.0, 2.0],
+    "town": ["b", "a", None, "a"],
+    "side": ["l", "r", "r", "r"],
+    "day": [date(1970, 1, 2), date(1970, 1, 3), None, date(1970, 1, 9)],
+    "new": [True, False, True, True],
+}
+ROWS = list(zip(*MIXED.values(), strict=True))
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        pl.DataFrame(MIXED),
+        pl.DataFrame(MIXED).cast({"town": pl.Categorical, "day": pl.String}),
+        pl.DataFrame(MIXED).to_arrow(),
+        pl.DataFrame(MIXED).to_pandas(),
+        pl.DataFrame(MIXED).to_pandas().convert_dtypes().to_numpy(),
+        pd.DataFrame(MIXED).astype({"town": "category"}),
+        pd.DataFrame(MIXED).convert_dtypes(),
+        ROWS,
+    ],
+)
+def test_every_kind_of_table_gives_the_same_features(table):
+    columns, _ = learn_columns(table)
+    assert_array_equal(
+        columns.encode(table),
+        [
+            [1, 0, 0, 1, 0, 0, 1, 0, 1],
+            [2, 1, 1, 0, 0, 1, 2, 0, 0],
+            [9, 0, 0, 0, 1, 1, 2, 1, 1],
+            [2, 0, 1, 0, 0, 1, 8, 0, 1],
+        ],
+    )
+    assert Columns.from_data(json.loads(json.dumps(columns.to_data()))) == columns
+
+
+def test_an_unseen_level_takes_the_shares_and_is_counted():
+    columns, _ = learn_columns(pl.DataFrame({"n": [0, 1, 2, 4], "c": ["a", "b", "c", "c"]}))
+    matrix, (note,) = columns.read(pl.DataFrame({"n": [5, 5], "c": ["z", None]}))
+    assert matrix.tolist() == [[5, 0.25, 0.25, 0.5]] * 2
+    assert "2 rows, such as 'z'" in note
+    assert columns.labels == ("n", "c = a", "c = b", "c = c")
+
+
+def test_many_levels_get_a_number_and_a_dozen_indicators():
+    words = [f"w{i:04}" for i in [*range(3000), *range(100, 112)]]
+    columns, _ = learn_columns(pl.DataFrame({"w": words, "x": range(len(words))}))
+    assert columns.labels[:12] == tuple(f"w = w{i:04}" for i in range(100, 112))
+    codes = columns.encode([["w2999", 0], ["other", 0]])[:, columns.codes]
+    assert codes.tolist() == [[2999], [-1]]
+
+
+def test_one_is_one_level_however_it_is_stored():
+    columns, _ = learn_columns(pd.DataFrame({"c": pd.Categorical([1, 2, 3])}))
+    assert columns.encode([[1], [1.0], ["1"], ["1.0"]]).tolist() == [[1, 0, 0]] * 4
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(0, 2**32 - 1), st.integers(5, 90), st.integers(1, 40))
+def test_order_weights_and_repeats_change_nothing(seed, rows, levels):
+    rng = np.random.default_rng(seed)
+    x = np.where(rng.random(rows) < 0.1, np.nan, rng.normal(size=rows))
+    words = [f"w{level}" for level in rng.integers(levels, size=rows)]
+    table = pl.DataFrame({"x": x, "c": words, "key": [f"k{row}" for row in range(rows)]})
+    weights, y = np.append(1, rng.integers(0, 4, rows - 1)), rng.normal(size=(rows, 1))
+    repeats = rng.permutation(np.repeat(np.arange(rows), weights))
+    assert learn_columns(table, weights * 1.0, y) == learn_columns(table[repeats], None, y[repeats])
+
+
+def test_identifiers_and_empty_columns_are_left_out_unless_asked_for():
+    rows = np.arange(30)
+    table = pl.DataFrame(
+        {
+            "OrderID": rows,
+            "year": rows + 1990,
+            "code": [f"k{row}" for row in rows],
+            "grid": rows * 2,
+            "shop_id": rows % 3,
+            "blank": [None] * 30,
+        }
+    )
+    columns, notes = learn_columns(table)
+    assert (columns.names, len(notes)) == (("year", "grid", "shop_id"), 3)
+    assert_array_equal(columns.encode(table.rows()), columns.encode(table[list(columns.names)]))
+    assert columns.value_feature(3) == columns.value_feature("grid") == 1
+    chosen, _ = learn_columns(table.cast({"code": pl.Categorical}))
+    assert chosen.names == ("year", "code", "grid", "shop_id")
+
+
+def test_numbers_with_a_stray_word_never_become_a_category_silently():
+    numbers = [str(value) for value in range(40)]
+    assert learn_columns(pl.DataFrame({"a": [*numbers, "?"]}))[0].entries[0].kind == "number"
+    with pytest.raises(InputError, match="'a' holds 'broken' among numbers"):
+        learn_columns(pl.DataFrame({"a": [*numbers, "broken"]}))
+    assert "as a category" in learn_columns(pl.DataFrame({"a": ["0", "1", "3+"]}))[1][0]
+
+
+def test_limits_are_refused_at_once(monkeypatch):
+    for shape in (encoding.MAX_ROWS + 1, 1), (1, encoding.MAX_FEATURES + 1), (10**6, 10**4):
+        with pytest.raises(InputError, match="the limit is"):
+            learn_columns(np.broadcast_to(0.0, shape))
+    monkeypatch.setattr(encoding, "MAX_LEVELS", 2)
+    with pytest.raises(InputError, match="'x0' has 3 levels"):
+        learn_columns([["a"], ["b"], ["c"]])
