@@ -39,6 +39,7 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
+    from gvpnet import export as export
     from gvpnet import geometry as geometry
     from gvpnet import linear as linear
     from gvpnet import measures as measures

@@ -7,6 +7,7 @@ import typer
 
 from gvpnet.cli.drift import drift
 from gvpnet.cli.explore import explore
+from gvpnet.cli.export import export
 from gvpnet.cli.fit import fit
 from gvpnet.cli.predict import predict
 from gvpnet.cli.running import reporting_errors
@@ -18,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS: list[Callable[..., None]] = [fit, predict, drift, explore]
+_COMMANDS: list[Callable[..., None]] = [fit, predict, export, drift, explore]
 for command in _COMMANDS:
     app.command()(reporting_errors(command))
 
