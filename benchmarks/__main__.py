@@ -22,6 +22,7 @@ SUITES = {
     "theory": False,
     "linear": False,
     "drift": True,
+    "export": False,
     "footprint": False,
 }
 

@@ -36,7 +36,7 @@ def mixed(seed):
             "=1+1": np.where(rows % 7 == 0, np.nan, a),
             "*/": 1e9 + b,
             "word\n/*": [[*WORDS, None][row % 7] for row in np.roll(rows, 1)],
-            "flag": c > 0,
+            "<r>&</r>": c > 0,
             "count": pd.array([None if row % 9 == 0 else row % 5 for row in rows], dtype="Int64"),
             "code": pd.Categorical([[1, 1.0, "1", 2][row % 4] for row in rows]),
             "many": pd.Categorical([f"n{row % 30}" for row in rows]),
@@ -92,7 +92,7 @@ def case(name):
 
 PLAIN = ["one term", "two terms", "far", "strict", "constant", "parallel", "steep"]
 CASES = [*PLAIN, "mixed", "two classes", "three classes"]
-pytestmark = pytest.mark.filterwarnings("ignore::gvpnet.FitWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::gvpnet.FitWarning", "ignore:`torch.jit.load`")
 
 
 def assert_agrees(outputs, model, rows):

@@ -27,7 +27,7 @@ def model_of(source: Any, smooth: bool = False) -> Model:
     model = getattr(source, "model_", source)
     if not isinstance(model, Model):
         raise InputError(
-            f"Cannot export this {type(source).__name__}. Pass a fitted estimator or a loaded model."
+            f"Cannot export this {type(source).__name__}. Pass a fitted estimator or a Model."
         )
     network = model.network.smooth() if smooth else model.network
     if not network.terms:

@@ -214,9 +214,16 @@ def _write_table(book: Any, name: str, headings: list[str], rows: Any) -> Any:
             elif isinstance(cell, int):
                 sheet.write(row, column, cell)
             elif cell is not None:
-                _require(len(str(cell)), _MOST_CHARACTERS, "characters in a cell", "Shorten it.")
-                sheet.write_string(row, column, str(cell))  # Never read as a formula.
+                _write_text(sheet, row, column, str(cell))
     return sheet
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
+    _require(len(text), _MOST_CHARACTERS, "characters in a cell", "Shorten the name or level.")
+    if text.startswith("<r>"):  # XlsxWriter would take it for its own markup, and not escape it.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    else:
+        sheet.write_string(row, column, text)  # Never read as a formula.
 
 
 def _require(count: int, limit: int, what: str, remedy: str) -> None:
