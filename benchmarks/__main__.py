@@ -16,6 +16,7 @@ from benchmarks import page, records
 # Each suite, and whether it takes a folder of tables.
 SUITES = {
     "tables": True,
+    "surrogates": False,
     "sparse": False,
     "large": False,
     "gvp": False,

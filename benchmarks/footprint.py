@@ -2,11 +2,13 @@
 
 import argparse
 import multiprocessing
+import os
 import resource
 import statistics
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
 import timeit
 import warnings
@@ -41,12 +43,15 @@ def run(args: argparse.Namespace) -> str:
             key = {"what": "memory", "model": name, "rows": rows}
             memory.append(measure(key, partial(_apart, _memory, name, rows)))
     start = measure({"what": "help"}, _help_time)
+    first = measure({"what": "first"}, _first_run)
 
     shares = [r["peak_mb"] / _allowance(r["rows"]) for r in memory if "problem" not in r]
     worst = max(shares) if len(shares) == len(memory) else nan
     targets = [
         page.at_most("Peak memory over its allowance, worst case", worst, 1),
         page.at_most("gvpnet --help, median of 7 (s on the clock)", start.get("wall_s", nan), 0.5),
+        page.at_most("A first fit, with compilation (s)", first.get("fit_s", nan), 30),
+        page.at_most("A later predict, median of 5 (s)", first.get("predict_s", nan), 1.5),
     ]
     return "\n\n".join([page.targets(targets), _memory_table(memory), _threads_table(threads)])
 
@@ -106,11 +111,23 @@ def _threads(name: str, rows: int) -> records.Record:
     return {"one_s": one, "two_s": two}
 
 
+def _command_time(*arguments: str, repeats: int = 1, **where: Any) -> float:
+    command = [str(Path(sysconfig.get_path("scripts"), "gvpnet")), *arguments]
+    ask = partial(subprocess.run, command, capture_output=True, check=True, **where)
+    return statistics.median(timeit.repeat(ask, number=1, repeat=repeats))
+
+
 def _help_time() -> records.Record:
-    command = [str(Path(sysconfig.get_path("scripts"), "gvpnet")), "--help"]
+    return {"wall_s": _command_time("--help", repeats=7)}
 
-    def ask() -> None:
-        if subprocess.run(command, capture_output=True).returncode:
-            raise RuntimeError("gvpnet --help ended with an error")
 
-    return {"wall_s": statistics.median(timeit.repeat(ask, number=1, repeat=7))}
+def _first_run() -> records.Record:
+    """The demo's commands, starting with no compiled kernel."""
+    example = Path(__file__).parent.parent / "examples" / "borehole.py"
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, example, folder], check=True, capture_output=True)
+        timed = partial(_command_time, cwd=folder, env=os.environ | {"NUMBA_CACHE_DIR": folder})
+        return {
+            "fit_s": timed("fit", "borehole.csv", "--target", "flow", "--out", "model.gvp"),
+            "predict_s": timed("predict", "model.gvp", "new.csv", repeats=5),
+        }

@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> str:
             page.table(["Model", "Fit (s)", "Predict (s)", "Test RMSE"], rows),
             page.targets(
                 [
-                    page.at_least("Fit, times faster than ppr", speed, 30),
+                    page.at_least("Fit, times faster than ppr", speed, 100),
                     page.at_most("Test RMSE over ppr's", error, 1),
                 ]
             ),

@@ -90,14 +90,33 @@ def _targets(results: Results, tables: list[str]) -> str:
         page.at_most("parallel: test RMSE added by interpolation, worst table (%)", cost, 1),
         page.at_most("parallel: longest fit (s)", worst("fit_s"), 20),
         against("pursuit5", "ppr5", 0.85),
+        page.at_most(
+            "parallel: test RMSE over the best peer's", results.score(tables, "parallel"), 0.83
+        ),
+        page.at_most(
+            "The same, worst table",
+            _largest(results.best_peer(t, "parallel")[0] for t in tables),
+            1.05,
+        ),
+        page.at_most(
+            "parallel: fit time over lgbm_es's",
+            results.mean_ratio(tables, "parallel", "lgbm_es", "fit_s"),
+            3,
+        ),
+        page.at_least(
+            "parallel_smooth: predicts, times faster than lgbm_es",
+            results.mean_ratio(tables, "lgbm_es", "parallel_smooth", "predict_s"),
+            3,
+        ),
     ]
     scope = f"On the regression tables with no text or gaps ({covered} of {len(tables)} fitted):"
     return f"{scope}\n\n{page.targets(rows)}"
 
 
 def _other_targets(results: Results, tables: list[Table]) -> str:
-    log_loss = results.mean_ratio([t.name for t in tables if t.classify], "parallel", "lgbm_es")
-    rows = [page.at_most("parallel: log loss over lgbm_es's", log_loss, 1)]
+    ratios = [results.ratio(t.name, "parallel", "lgbm_es") for t in tables if t.classify]
+    log_loss = geometric_mean(np.maximum(ratios, FLOOR))
+    rows = [page.at_most(f"parallel: log loss over lgbm_es's, none under {FLOOR}", log_loss, 0.85)]
     for name in (t.name for t in tables if not t.classify and not t.numeric):
         ratio = results.ratio(name, "parallel", "lgbm_es")
         rows.append(page.at_most(f"parallel: test RMSE over lgbm_es's, on {name}", ratio, 1))
