@@ -22,7 +22,7 @@ CONSUMERS = ["onnxruntime", "PyTorch", "gcc"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--rows", type=int, default=500)
+    parser.add_argument("--rows", type=int, default=300)
     parser.add_argument("--inputs", type=int, default=5)
 
 

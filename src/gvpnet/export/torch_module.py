@@ -120,4 +120,4 @@ def _direction_scales(model: Model) -> np.ndarray:
         for term in network.terms
     ]
     ranges[codes] = 0.0
-    return np.outer(reaches, 1 / np.where(ranges > 0, ranges, np.inf))
+    return np.outer(np.array(reaches), 1 / np.where(ranges > 0, ranges, np.inf))
