@@ -43,6 +43,7 @@ if TYPE_CHECKING:
     from gvpnet import geometry as geometry
     from gvpnet import linear as linear
     from gvpnet import measures as measures
+    from gvpnet import optimize as optimize
     from gvpnet import plots as plots
     from gvpnet import theory as theory
     from gvpnet.drift import DriftMonitor
