@@ -8,10 +8,12 @@ DEMO := build/demo
 
 demo: $(DEMO_ENV)/.installed
 	$(DEMO_ENV)/bin/python examples/borehole.py $(DEMO)
-	$(DEMO_ENV)/bin/gvpnet fit $(DEMO)/borehole.csv --target flow --out $(DEMO)/borehole.gvp
+	$(DEMO_ENV)/bin/gvpnet fit $(DEMO)/borehole.csv --target flow --out $(DEMO)/borehole.gvp \
+		--report $(DEMO)/report.html
 	$(DEMO_ENV)/bin/gvpnet predict $(DEMO)/borehole.gvp $(DEMO)/new.csv --out $(DEMO)/predictions.csv
 	@echo "New rows: the formula's flow beside the prediction"
 	@cut -d, -f9 $(DEMO)/new.csv | paste - $(DEMO)/predictions.csv
+	@echo "Open $(DEMO)/report.html in a browser"
 
 test: $(DEV_ENV)/.installed
 	$(DEV_ENV)/bin/python -m pytest

@@ -11,6 +11,7 @@ from gvpnet.cli.export import export
 from gvpnet.cli.fit import fit
 from gvpnet.cli.optimize import optimize
 from gvpnet.cli.predict import predict
+from gvpnet.cli.report import report
 from gvpnet.cli.running import reporting_errors
 
 app = typer.Typer(
@@ -20,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_COMMANDS: list[Callable[..., None]] = [fit, predict, export, optimize, drift, explore]
+_COMMANDS: list[Callable[..., None]] = [fit, predict, report, export, optimize, drift, explore]
 for command in _COMMANDS:
     app.command()(reporting_errors(command))
 

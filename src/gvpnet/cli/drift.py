@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gvpnet.cli import options
+from gvpnet.cli.report import ReportFile, check_page, save_page
 from gvpnet.cli.running import instant_interrupt
 from gvpnet.cli.terminal import note, show
 from gvpnet.errors import InputError
@@ -43,6 +44,7 @@ def drift(
             help="Leave out a reference table's column, or the labels. Repeatable.",
         ),
     ] = None,
+    report: ReportFile = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -50,6 +52,7 @@ def drift(
     sheet: options.Sheet = None,
 ) -> None:
     """Say whether and where new rows differ from a model's or a table's. Exits 1 if they do."""
+    check_page(report, "--report", model, data)
     flags = encoding, separator, decimal, header_line, sheet
     with instant_interrupt():
         from gvpnet.drift import DriftMonitor
@@ -69,6 +72,10 @@ def drift(
         rows = _columns(table, monitor.reference_.schema.kinds, header_line == 0)
         classes = monitor.model is not None and bool(monitor.model.classes)
         result = monitor.check(rows, _labels(table, targets, classes))
+    if report is not None:
+        from gvpnet.report import drift_report
+
+        save_page(drift_report(result), report)
     show(json.dumps(result.to_dict(), indent=1) if as_json else str(result))
     if result.drifted:
         raise typer.Exit(DRIFTED)

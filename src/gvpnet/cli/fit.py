@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from gvpnet.cli import options
+from gvpnet.cli.report import ReportFile, check_page, save_page
 from gvpnet.cli.running import check_output, instant_interrupt
 from gvpnet.cli.terminal import note, progress, show, tell
 from gvpnet.errors import FitWarning, InputError
@@ -55,6 +56,7 @@ def fit(
     out: Annotated[
         Path | None, typer.Option(metavar="MODEL", help="Where to save the model.")
     ] = None,
+    report: ReportFile = None,
     ignore: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="Leave a column out. Repeatable.")
     ] = None,
@@ -100,6 +102,7 @@ def fit(
         if str(out) == "-":
             raise InputError("Standard output carries the summary. Give --out a file's name.")
         check_output(out, data)
+    check_page(report, "--report", data, out)
 
     with instant_interrupt():
         from gvpnet.cli import roles
@@ -116,9 +119,9 @@ def fit(
             f"{inputs.width:,} columns. {reason}"
         )
         estimator = _estimator_class(model, classify)(**settings)
-        with progress() as report, warnings.catch_warnings():
+        with progress() as advance, warnings.catch_warnings():
             warnings.simplefilter("ignore", FitWarning)  # The summary's notes hold them.
-            estimator.fit(inputs, values, sample_weight=frequencies, progress=report)
+            estimator.fit(inputs, values, sample_weight=frequencies, progress=advance)
 
     from gvpnet.model import save
 
@@ -126,6 +129,12 @@ def fit(
     if out is not None:
         save(estimator.model_, out)
     show(estimator.model_.summary())
+    if report is not None:
+        from gvpnet.report import model_report
+
+        if frequencies is not None:
+            inputs, values = inputs.filter(frequencies > 0), values.filter(frequencies > 0)
+        save_page(model_report(estimator, inputs, values), report)
     if out is None:
         note("The model was not saved. Add --out MODEL to keep it.")
     else:

@@ -133,6 +133,13 @@ class NetworkEstimator(BaseEstimator):
             )
         return validation.run_options(self.random_state, self.n_jobs, progress)
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """In a notebook, follow scikit-learn's diagram with the summary."""
+        shown: dict[str, str] = super()._repr_mimebundle_(**options)
+        if self.__sklearn_is_fitted__() and "text/html" in shown:
+            shown["text/html"] += self.model_._repr_html_()
+        return shown
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
 

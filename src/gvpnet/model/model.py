@@ -160,6 +160,9 @@ class Model:
             f"targets={list(self.targets)}, terms={len(self.network.terms)}>"
         )
 
+    def _repr_html_(self) -> str:
+        return summarise(self)._repr_html_()
+
     def _require_classes(self) -> None:
         if not self.classes:
             raise InputError("This model is a regression, so it has no classes. Use predict.")

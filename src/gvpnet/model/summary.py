@@ -1,5 +1,6 @@
 """A model in words and small tables."""
 
+import html
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -29,6 +30,9 @@ class Text(str):
 
     def __repr__(self) -> str:
         return str(self)
+
+    def _repr_html_(self) -> str:
+        return f'<pre style="line-height:1.3;overflow-x:auto">{html.escape(self)}</pre>'
 
 
 def summarise(model: "Model") -> Text:

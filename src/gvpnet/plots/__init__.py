@@ -5,9 +5,12 @@ from typing import Any
 
 # A module loads on first use, so that a picture costs only the imports that it needs.
 _PICTURES = {
+    "accuracy": ("predicted_against_actual", "residuals"),
     "boundaries": ("decision_boundary", "unit_lines"),
     "cones": ("cones_on_circle", "induced_values", "spectral_coordinates"),
     "criteria": ("level_sets", "tangent_to_graph"),
+    "drift_views": ("drift_shares",),
+    "effects": ("importances", "input_effect", "loadings", "term_curve"),
     "error_surface": ("error_on_circle", "error_on_sphere"),
     "gvp_network": ("projected_rows", "triangular_representation"),
     "learning_steps": ("learning_film", "learning_step"),
