@@ -55,10 +55,8 @@ def _parse(text: str, names: tuple[str, ...]) -> tuple[dict[str, float], float, 
     """Names are matched whole, the longest first, so they may hold spaces and signs."""
     known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     end = r"\s*(?=[-+=]|[<>]=|$)"
-    term = re.compile(
-        rf"\s*(<=|>=|==?)?\s*([-+])?\s*(?:({_NUMBER})\s*\*?\s*)??(?:({known})|(?<![\d.])({_NUMBER}))"
-        + end
-    )
+    amount = rf"(?:({_NUMBER})\s*\*?\s*)??({known})|({_NUMBER})"
+    term = re.compile(rf"\s*(<=|>=|==?)?\s*([-+])?\s*(?:{amount}){end}")
     weights, constant, relations, place = dict.fromkeys(names, 0.0), 0.0, [], 0
     while (match := term.match(text, place)) and (not place or match[1] or match[2]):
         relation, sign, factor, name, number = match.groups()

@@ -2,6 +2,8 @@
 
 import time
 
+import numpy as np
+
 from gvpnet._types import Floats
 from gvpnet.network import Network
 from gvpnet.optimize import local
@@ -20,7 +22,7 @@ def solve(
     relaxation = Relaxation(loss, region)
     bound = max(floor, relaxation.separate_bound())
     # A proof is unlikely with many terms, and then the local search has the last word.
-    starts = min(16 + 2 * len(loss.terms), 256)
+    starts = int(np.clip(len(loss.terms), 8, 256))
     halfway = (time.monotonic() + deadline) / 2
     point = local.search(loss, region, point, starts, bound + TOLERANCE, halfway)
     best = losses(loss, point[None])[0]
@@ -31,7 +33,7 @@ def solve(
         if region.meets_rows(relaxed):
             point = local.better(loss, point, local.descend(loss, region, relaxed, deadline))
             best = losses(loss, point[None])[0]
-        tolerance = (best - bound) / 200
+        tolerance = (best - bound) / 20
         if not (relaxation.refine(relaxed, tolerance) | relaxation.refine(point, tolerance)):
             break
     return point, float(min(bound, best))
