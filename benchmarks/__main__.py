@@ -24,6 +24,7 @@ SUITES = {
     "linear": False,
     "drift": True,
     "export": False,
+    "optimize": False,
     "footprint": False,
 }
 
