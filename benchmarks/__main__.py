@@ -25,6 +25,7 @@ SUITES = {
     "drift": True,
     "export": False,
     "optimize": False,
+    "report": False,
     "footprint": False,
 }
 

@@ -120,9 +120,7 @@ def values(page, selector, key="value"):
 
 @pytest.mark.parametrize(
     "name",
-    "parallel,pursuit,gvp,two classes,three classes,outputs,constant,one column,100 columns".split(
-        ","
-    ),
+    ["parallel", "pursuit", "gvp", "two classes", "three classes", "outputs", "constant", "one column", "100 columns"],
 )
 def test_what_if_agrees_with_the_model(name, visit):
     estimator, X, y = problem(name)

@@ -65,9 +65,10 @@ def picture(caption: str, draw: Callable[[Axes], Any], projection: str | None = 
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = Figure((4.0, 3.0))
-        draw(axes := figure.add_subplot(projection=projection))
+        axes = figure.add_subplot(projection=projection)
         if projection is None:
-            axes.tick_params(length=2)
+            axes.locator_params(nbins=5)
+        draw(axes)
         # Once, and not as a layout engine, which would draw every picture twice.
         figure.tight_layout(pad=0.5)
         figure.set_layout_engine(None)

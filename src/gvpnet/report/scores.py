@@ -19,35 +19,31 @@ _MOST_OUTPUTS, _MOST_CLASSES = 4, 12
 def scores(model: Model, features: Floats, actual: Floats | None) -> dict[str, Any]:
     """Describe the errors on the held-out rows, and on new rows if their targets are given."""
     held, training, classify = model.calibration, model.training, bool(model.classes)
-    columns: dict[str, Floats] = {}
+    table: dict[str, Floats] = {}
     pairs, source = None, ""
     if len(held):
         baseline = "Class shares alone" if classify else "Linear baseline"
-        columns["Held out"] = held.class_scores if classify else held.rmse
-        columns[baseline] = held.baseline_class_scores if classify else held.baseline_rmse
+        table["Held out"] = held.class_scores if classify else held.rmse
+        table[baseline] = held.baseline_class_scores if classify else held.baseline_rmse
         pairs, source = (held.predicted, held.actual), "held-out rows"
     if actual is not None:
         known = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(actual).all(1)))
         actual, weights = actual[known], np.ones(len(known))
         predicted = lenient(model.network).predict(features[known]).reshape(actual.shape)
-        columns["These rows"] = (
+        table["These rows"] = (
             log_loss_and_accuracy(predicted, actual, weights)
             if classify
             else root_mean_square(predicted - actual, weights)
         )
         pairs, source = (predicted, actual), "the rows given"
-    columns["Training"] = training.class_scores if classify else training.rmse
+    table["Training"] = training.class_scores if classify else training.rmse
     if not classify:
-        columns["Target's SD"] = training.target_spread
+        table["Target's SD"] = training.target_spread
     found = {
-        "headers": list(columns),
-        "rows": list(
-            zip(
-                ("Log loss", "Accuracy") if classify else [f"RMSE of {t}" for t in model.targets],
-                np.transpose(list(columns.values())).tolist(),
-                strict=True,
-            )
-        ),
+        "headers": ["Log loss", "Accuracy"]
+        if classify
+        else [f"RMSE of {t}" for t in model.targets],
+        "rows": list(table.items()),
         "source": source,
         "pictures": [],
         "drawn": min(len(model.outputs), _MOST_OUTPUTS),

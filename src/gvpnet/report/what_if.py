@@ -140,7 +140,7 @@ def _column(rows: ModelRows, column: int) -> dict[str, Any]:
         lower, upper = rows.smooth.lower[own[0]], rows.smooth.upper[own[0]]
         whole = bool((np.r_[rows.features[:, own[0]], lower, upper] % 1 == 0).all())
         ends = {"lower": float(lower), "upper": float(upper)}
-        return shared | ends | {"start": entry.fill, "gaps": entry.gaps, "whole": whole}
+        return shared | ends | {"fill": entry.fill, "gaps": entry.gaps, "whole": whole}
     common = rows.common_levels(column, _MOST_LEVELS).tolist()
     levels = [[code, entry.levels[code]] for code in sorted(common)]
     return shared | {"start": common[0], "levels": levels, "indicated": entry.indicated}

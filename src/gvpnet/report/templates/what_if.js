@@ -4,7 +4,7 @@ const network = new Network(model.network);
 const errorScale = model.interval && new Network(model.interval.scale);
 const DAY = 86400000, MOST_BARS = 8;
 // For each column a number, a level's code, or null for a gap.
-const settings = model.columns.map((column) => column.start);
+const settings = [];
 
 // Names enter the page only as text nodes.
 function element(tag, properties, ...children) {
@@ -19,13 +19,19 @@ function shown(value, digits = 4) {
   return size >= 1e3 ? Math.round(value).toLocaleString("en") : value.toPrecision(digits);
 }
 
+// Keep digits down to about a thousandth of the training range, and stay inside it.
+function rounded(value, { lower, upper }) {
+  const decimals = Math.min(100, Math.max(0, 3 - Math.floor(Math.log10(upper - lower))));
+  return Math.min(upper, Math.max(lower, +value.toFixed(decimals)));
+}
+
 function encode(values) {
   const row = new Array(network.origin.length).fill(0);
   model.columns.forEach((column, index) => {
     const value = values[index];
     const parts = column.kind === "category"
       ? [...column.indicated.map((level) => +(level === value)), value]
-      : [value ?? column.start, +(value === null)];
+      : [value ?? column.fill, +(value === null)];
     column.features.forEach((feature, place) => { row[feature] = parts[place]; });
   });
   return row;
@@ -40,7 +46,7 @@ function levelControl(column, set) {
 }
 
 function numberControls(column, set) {
-  const isDate = column.kind === "date", span = column.upper - column.lower;
+  const isDate = column.kind === "date";
   const slider = element("input", {
     type: "range", min: column.lower, max: column.upper, step: column.whole ? 1 : "any",
     value: column.start, ariaLabel: column.name,
@@ -52,10 +58,8 @@ function numberControls(column, set) {
   const move = (to) => { value = to; missing.checked = false; set(value); };
   write(value);
   slider.oninput = () => {
-    const decimals = Math.min(100, Math.max(0, 3 - Math.floor(Math.log10(span))));
-    const rounded = Math.min(column.upper, Math.max(column.lower, +(+slider.value).toFixed(decimals)));
-    write(rounded);
-    move(rounded);
+    move(rounded(+slider.value, column));
+    write(value);
   };
   box.oninput = () => {
     if (!Number.isFinite(box.valueAsNumber)) return;
@@ -139,6 +143,7 @@ function reset() {
   update();
 }
 
+for (const column of model.columns) column.start ??= rounded(column.fill, column);
 byId("reset").onclick = reset;
 byId("explained").oninput = update;
 reset();
