@@ -87,7 +87,7 @@ def test_integers_match_enumeration(plane):
     assert all(type(value) is int for value in near.inputs.values())
 
 
-@pytest.mark.parametrize("seconds", [1e-6, 0.4])
+@pytest.mark.parametrize("seconds", [1e-6, 0.2])
 def test_a_time_limit_leaves_an_honest_gap(plane, seconds):
     model = rugged(plane, 2, terms=40, knots=40)
     best = minimize(model, time_limit=seconds)
@@ -174,7 +174,8 @@ def test_classes_and_several_targets(mixed):
     best = maximize(classifier.fit(frame, np.digitize(y, [1.5, 3])), output=2)
     assert best.inputs["kind"] == "q"
     assert best.value > 0.9
-    assert hit_target(classifier.fit(frame, y > 2), 0.25).value == pytest.approx(0.25)
+    quarter = hit_target(classifier.fit(frame, y > 2), 0.25)
+    assert quarter.value == pytest.approx(0.25, abs=1e-4)  # The date is rounded to a second.
 
 
 @pytest.mark.parametrize("with_rows", [False, True])

@@ -64,8 +64,9 @@ def optimize(
     if minimize + maximize + (target is not None) != 1:
         raise InputError("Give exactly one of --minimize, --maximize and --target VALUE.")
     with instant_interrupt():
+        import polars as pl
+
         from gvpnet import optimize as goals
-        from gvpnet.cli.predict import _rows
         from gvpnet.model.file import load_model
 
         fitted = load_model(model)
@@ -83,7 +84,8 @@ def optimize(
         }
         if data is not None:
             table = options.read_data(data, encoding, separator, decimal, header_line, sheet)
-            settings["data"] = _rows(fitted, table, by_position=header_line == 0)
+            pairs = zip(columns.values(), table.find_all(list(columns)), strict=True)
+            settings["data"] = pl.DataFrame({c.name: table.column_as(n, c.kind) for c, n in pairs})
         if target is not None:
             optimum = goals.hit_target(fitted, target, **settings)
         else:

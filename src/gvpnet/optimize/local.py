@@ -1,4 +1,4 @@
-"""Good points without a proof: descent from the best of many random points."""
+"""Good points without a proof: differential evolution, then descent."""
 
 import time
 from collections.abc import Callable
@@ -13,6 +13,8 @@ from gvpnet.optimize.program import nearest_allowed
 from gvpnet.optimize.region import Region
 
 _SAMPLES = 4096
+_POPULATION = 256
+_GENERATIONS = 300
 _GRID = 65
 _ROUNDS = 10
 
@@ -21,11 +23,14 @@ def search(
     loss: Network, region: Region, point: Floats, starts: int, floor: float, deadline: float
 ) -> Floats:
     """Return the best of several descents, or the allowed ``point`` if none beats it."""
-    samples = region.sample(_SAMPLES, np.random.default_rng(0))
+    rng = np.random.default_rng(0)
+    samples = region.sample(_SAMPLES, rng)
     ranked = np.lexsort((losses(loss, samples), ~region.meets_rows(samples)))
-    # Half are the best samples, which crowd into a few valleys, and half are spread out.
-    spread = ranked[np.linspace(starts, _SAMPLES // 4, starts // 2, dtype=int)]
-    for start in samples[np.column_stack([ranked[: starts // 2], spread]).ravel()]:
+    samples = samples[ranked[:_POPULATION]]
+    _evolve(loss, region, samples, rng, (time.monotonic() + deadline) / 2)
+    ranked = np.lexsort((losses(loss, samples), ~region.meets_rows(samples)))
+    # The best points crowd into a few valleys, so later starts are spread over the rest.
+    for start in samples[ranked[np.unique(np.geomspace(1, _POPULATION, starts).astype(int)) - 1]]:
         if not region.meets_rows(start):
             start = nearest_allowed(region, start, deadline - time.monotonic())
         if start is not None:
@@ -76,6 +81,27 @@ def slide(loss: Network, region: Region, point: Floats) -> Floats:
     return _follow_gradient(loss, region, region.box_around(point), point)
 
 
+def _evolve(
+    loss: Network, region: Region, points: Floats, rng: np.random.Generator, deadline: float
+) -> None:
+    """Improve the points in place. Each keeps its levels and its box."""
+    lower, upper = np.array([region.box_around(point) for point in points]).swapaxes(0, 1)
+    ordered = np.isin(np.arange(points.shape[1]), region.ordered)
+    scores = np.where(region.meets_rows(points), losses(loss, points), np.inf)
+    for _ in range(_GENERATIONS):
+        if time.monotonic() > deadline:
+            break
+        first, second = points[rng.integers(len(points), size=(2, len(points)))]
+        elite = points[rng.choice(scores.argsort()[: len(points) // 5], len(points))]
+        pull, stride, crossover = rng.random((3, len(points), 1))
+        steps = pull**2 * (elite - points) + stride * (first - second)
+        trials = points + steps * (ordered & (rng.random(points.shape) < 2 * crossover))
+        trials = np.where(region.whole, trials.round(), trials).clip(lower, upper)
+        tried = np.where(region.meets_rows(trials), losses(loss, trials), np.inf)
+        kept = tried < scores
+        points[kept], scores[kept] = trials[kept], tried[kept]
+
+
 def _follow_gradient(loss: Network, region: Region, box: Floats, point: Floats) -> Floats:
     free = ~region.whole & (box[0] < box[1])
     if not free.any():
@@ -116,7 +142,7 @@ def _scan(
 ) -> Floats:
     settings = np.eye(len(variables))
     if variables[0] in region.ordered:
-        settings = np.linspace(*box[:, variables], _GRID)
+        settings = np.linspace(box[0, variables], box[1, variables], _GRID)
         if region.whole[variables[0]]:
             steps = (point[variables] + np.array([[-1], [1]])).clip(*box[:, variables])
             settings = np.vstack([settings.round(), steps])

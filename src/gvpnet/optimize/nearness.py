@@ -30,7 +30,7 @@ class Envelope:
     def of(cls, model: Model) -> Self:
         network, columns = model.network, model.columns
         width = network.n_inputs
-        slabs = [
+        slabs: list[tuple[Any, ...]] = [
             (repr(columns.labels[i]), np.arange(width) == i, network.lower[i], network.upper[i])
             for i in _ordered(model)
         ]

@@ -44,7 +44,7 @@ class Region:
 
     def meets_rows(self, points: Floats) -> Bools:
         sums = points @ self.rows.T
-        return ((sums >= self.least - SLACK) & (sums <= self.most + SLACK)).all(axis=-1)
+        return np.asarray(((sums >= self.least - SLACK) & (sums <= self.most + SLACK)).all(-1))
 
     def box_around(self, point: Floats) -> Floats:
         """Return the corners of the box that holds the point best."""

@@ -55,7 +55,7 @@ class _Curve:
         while True:
             run = np.searchsorted(self.knots[self.cuts[1:-1]], place)
             corners = self.corners(self.cuts[run], self.cuts[run + 1])
-            piece = np.searchsorted(self.knots[corners[1:-1]], place)
+            piece = int(np.searchsorted(self.knots[corners[1:-1]], place))
             span = np.arange(corners[piece], corners[min(piece + 1, len(corners) - 1)] + 1)
             knots, values = self.knots[span], self.values[span]
             excess = values - np.interp(knots, knots[[0, -1]], values[[0, -1]])

@@ -1,6 +1,7 @@
 """Close the gap between local search from above and relaxations from below."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -26,6 +27,10 @@ def solve(
     halfway = (time.monotonic() + deadline) / 2
     point = local.search(loss, region, point, starts, bound + TOLERANCE, halfway)
     best = losses(loss, point[None])[0]
+    if region.whole.any() or region.boxes is not None:
+        # HiGHS gives no bound until it has a solution, so take one from a linear program first.
+        loose = replace(region, whole=np.zeros_like(region.whole), boxes=None)
+        bound, _ = Relaxation(loss, loose).solve(bound, best, deadline - time.monotonic())
     while best - bound > TOLERANCE and (seconds := deadline - time.monotonic()) > 0:
         bound, relaxed = relaxation.solve(bound, best, seconds)
         if relaxed is None:

@@ -196,7 +196,7 @@ def _range(
 def _levels(column: Column, bounds: Mapping[str, Any], fixed: Mapping[str, Any]) -> _Levels:
     name = column.name
     known = [level for level in column.levels if level is not None]
-    allowed = bounds.get(name, known or [None])
+    allowed = bounds.get(name, known or column.levels)
     words = [spelled(level) for level in ([allowed] if isinstance(allowed, str) else allowed)]
     if name in fixed:
         if name in bounds and spelled(fixed[name]) not in words:
