@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,8 +18,12 @@ from gvpnet.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
-    from gvpnet.drift import DriftMonitor
+    from gvpnet.drift import Counts, DriftMonitor
+    from gvpnet.tables.chunks import Chunks
     from gvpnet.tables.table import Table
+
+    _Counted = tuple[Counts, dict[str, str]]
+    """With the first note on each subject."""
 
 DRIFTED = 1
 
@@ -45,6 +50,7 @@ def drift(
         ),
     ] = None,
     report: ReportFile = None,
+    scheduler: options.Scheduler = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -66,12 +72,13 @@ def drift(
             targets = _targets(monitor, ignore or [])
         else:
             monitor, targets = DriftMonitor(**settings), ()
-            monitor.fit(_reference_rows(options.read_data(model, *flags), ignore or []))
-        table = options.read_data(data, *flags)
-        assert monitor.reference_ is not None
-        rows = _columns(table, monitor.reference_.schema.kinds, header_line == 0)
-        classes = monitor.model is not None and bool(monitor.model.classes)
-        result = monitor.check(rows, _labels(table, targets, classes))
+            monitor.fit(_reference_rows(*options.open_data(model, scheduler, None, *flags), ignore))
+        table, chunks = options.open_data(data, scheduler, None, *flags)
+        count = partial(_count, monitor, targets, header_line == 0)
+        counts, notes = count(table) if chunks is None else chunks.parts.fold(count, _merge)
+        for text in notes.values():
+            note(text)
+        result = monitor.check(counts)
     if report is not None:
         from gvpnet.report import drift_report
 
@@ -91,8 +98,8 @@ def _targets(monitor: "DriftMonitor", ignore: list[str]) -> tuple[str, ...]:
     return () if ignore else targets
 
 
-def _reference_rows(table: "Table", ignore: list[str]) -> "pl.DataFrame":
-    ignored = {table.find(name) for name in ignore}
+def _reference_rows(table: "Table", chunks: "Chunks | None", ignore: list[str] | None) -> Any:
+    ignored = {table.find(name) for name in ignore or []}
     for name, fault in table.faults.items():
         if name not in ignored:
             note(f"Left out {table.place(fault.row, name)}: {fault.cause}")
@@ -100,7 +107,28 @@ def _reference_rows(table: "Table", ignore: list[str]) -> "pl.DataFrame":
     kept = [place for place, name in enumerate(table.frame.columns) if name not in left_out]
     if not kept:
         raise InputError(f"{table.name} has no column left to watch.")
-    return table.frame[:, kept]
+    return table.frame[:, kept] if chunks is None else chunks.parts.map(partial(_watched, kept))
+
+
+def _watched(kept: list[int], table: "Table") -> tuple["pl.DataFrame", None, None]:
+    rows = table.frame[:, kept]
+    for name in table.faults.keys() & set(rows.columns):
+        table.typed(name, "Or give the column to --ignore.")  # Raises, with the place.
+    return rows, None, None
+
+
+def _count(
+    monitor: "DriftMonitor", targets: tuple[str, ...], by_position: bool, table: "Table"
+) -> "_Counted":
+    assert monitor.reference_ is not None
+    notes: dict[str, str] = {}
+    rows = _columns(table, monitor.reference_.schema.kinds, by_position, notes)
+    classes = monitor.model is not None and bool(monitor.model.classes)
+    return monitor.count(rows, _labels(table, targets, classes, notes)), notes
+
+
+def _merge(one: "_Counted", other: "_Counted") -> "_Counted":
+    return one[0] + other[0], other[1] | one[1]
 
 
 def _found(table: "Table", names: Iterable[str]) -> dict[str, str]:
@@ -112,13 +140,15 @@ def _found(table: "Table", names: Iterable[str]) -> dict[str, str]:
     return found
 
 
-def _columns(table: "Table", kinds: Mapping[str, str], by_position: bool) -> "pl.DataFrame":
+def _columns(
+    table: "Table", kinds: Mapping[str, str], by_position: bool, notes: dict[str, str]
+) -> "pl.DataFrame":
     """Match the columns by name, unless the file has none. The monitor reports absent ones."""
     import polars as pl
 
     found = _found(table, kinds)
     if by_position and not found and table.frame.width == len(kinds):
-        note("Matched the columns to the watched ones by position.")
+        notes["position"] = "Matched the columns to the watched ones by position."
         found = dict(zip(kinds, table.frame.columns, strict=True))
     if not found:
         table.find(next(iter(kinds)))  # Raises, with the names that the table has.
@@ -129,11 +159,11 @@ def _columns(table: "Table", kinds: Mapping[str, str], by_position: bool) -> "pl
             continue
         columns[name] = table.frame[own]
         if fault := table.faults.get(own):
-            note(f"{table.place(fault.row, own)}: {fault.cause}")
+            notes[f"column {own}"] = f"{table.place(fault.row, own)}: {fault.cause}"
     return pl.DataFrame(columns)
 
 
-def _labels(table: "Table", targets: tuple[str, ...], classes: bool) -> Any:
+def _labels(table: "Table", targets: tuple[str, ...], classes: bool, notes: dict[str, str]) -> Any:
     import polars as pl
 
     found = _found(table, targets)
@@ -143,6 +173,6 @@ def _labels(table: "Table", targets: tuple[str, ...], classes: bool) -> Any:
         return table.levels(found[targets[0]])
     labels = pl.DataFrame({name: table.frame[own] for name, own in found.items()})
     if not all(dtype.is_numeric() or dtype == pl.Boolean for dtype in labels.dtypes):
-        note("The labels are not all numbers, so the model's errors were not checked.")
+        notes["labels"] = "The labels are not all numbers, so the model's errors were not checked."
         return None
     return labels

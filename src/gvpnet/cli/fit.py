@@ -88,6 +88,7 @@ def fit(
         int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")
     ] = 0,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -105,23 +106,23 @@ def fit(
     check_page(report, "--report", data, out)
 
     with instant_interrupt():
-        from gvpnet.cli import roles
+        from gvpnet.cli import roles, training
 
-        table = options.read_data(data, encoding, separator, decimal, header_line, sheet)
+        flags = encoding, separator, decimal, header_line, sheet
+        table, chunks = options.open_data(data, scheduler, jobs, *flags)
         chosen = roles.Roles.of(table, target, ignore or [], weights, categorical or [])
-        inputs, frequencies = chosen.read_inputs(table), chosen.read_weights(table)
-        classify, values, reason = roles.read_targets(table, chosen.targets, task.value)
+        given = training.read_training(table, chunks, chosen, task.value)
         if signs:
             settings["monotone"] = {table.find(name): sign for name, sign in signs.items()}
-        _require_method_suits(model, classify, interpolate)
+        _require_method_suits(model, given.classify, interpolate)
         tell(
-            f"Fitting {', '.join(map(repr, chosen.targets))} on {inputs.height:,} rows by "
-            f"{inputs.width:,} columns. {reason}"
+            f"Fitting {', '.join(map(repr, chosen.targets))} on {given.rows:,} rows by "
+            f"{len(chosen.inputs):,} columns. {given.reason}"
         )
-        estimator = _estimator_class(model, classify)(**settings)
+        estimator = _estimator_class(model, given.classify)(**settings)
         with progress() as advance, warnings.catch_warnings():
             warnings.simplefilter("ignore", FitWarning)  # The summary's notes hold them.
-            estimator.fit(inputs, values, sample_weight=frequencies, progress=advance)
+            estimator.fit(given.inputs, given.targets, given.weights, progress=advance)
 
     from gvpnet.model import save
 
@@ -132,9 +133,7 @@ def fit(
     if report is not None:
         from gvpnet.report import model_report
 
-        if frequencies is not None:
-            inputs, values = inputs.filter(frequencies > 0), values.filter(frequencies > 0)
-        save_page(model_report(estimator, inputs, values), report)
+        save_page(model_report(estimator, *given.to_draw()), report)
     if out is None:
         note("The model was not saved. Add --out MODEL to keep it.")
     else:

@@ -1,7 +1,11 @@
 """``gvpnet predict``."""
 
+import re
 import sys
 import warnings
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
@@ -21,6 +25,7 @@ if TYPE_CHECKING:
     from gvpnet.tables.table import Table
 
 _ROWS_PER_WRITE = 100_000
+_COUNTED = re.compile(r"(?P<subject>.*? in )(?P<count>[0-9,]+) rows?(?=, )")
 
 
 def predict(
@@ -43,6 +48,7 @@ def predict(
         ),
     ] = False,
     jobs: options.Jobs = None,
+    scheduler: options.Scheduler = None,
     encoding: options.Encoding = None,
     separator: options.Separator = None,
     decimal: options.Decimal = None,
@@ -57,37 +63,100 @@ def predict(
         check_output(out, model, data)
 
     with instant_interrupt():
-        import polars as pl
-
         from gvpnet.model.file import load_model
 
         fitted = load_model(model)
         if interval is not None and fitted.classes:
             raise InputError("--interval is for numbers, and this model gives classes. Drop it.")
-        table = options.read_data(data, encoding, separator, decimal, header_line, sheet)
-        rows = _rows(fitted, table, by_position=header_line == 0)
-        features, notes = fitted.columns.read(rows)
-        for text in notes:
-            note(text)
-        outside = _outside(fitted, table, features)
-        with warnings.catch_warnings(action="ignore", category=FitWarning):  # Noted above.
-            columns = _results(fitted, rows, interval, jobs)
-        if flag_outside:
-            columns["outside"] = outside
-        results = pl.DataFrame(_carried(table, columns) | columns if with_inputs else columns)
+        flags = encoding, separator, decimal, header_line, sheet
+        table, chunks = options.open_data(data, scheduler, jobs, *flags)
+        names = _names(fitted, table, by_position=header_line == 0)
+        threads = jobs if chunks is None else 1
+        work = _Work(fitted, names, interval, with_inputs, flag_outside, threads)
+        answers = [work(table)] if chunks is None else chunks.parts.each(work)
 
     if out is None:
-        _write_csv(results, sys.stdout.buffer)
+        _write_all(answers, sys.stdout.buffer)
     else:
         with atomic_write(out) as file:
-            _write_csv(results, file)
-        tell(f"Wrote {len(rows):,} predictions to {out}.")
+            rows = _write_all(answers, file)
+        tell(f"Wrote {rows:,} predictions to {out}.")
 
 
-def _rows(model: "Model", table: "Table", by_position: bool) -> "pl.DataFrame":
+@dataclass(frozen=True)
+class _Answer:
+    """The results for a table or for one of its chunks."""
+
+    results: "pl.DataFrame"
+    notes: tuple[str, ...]
+    outside: int
+    first_outside: str
+
+
+@dataclass(frozen=True)
+class _Work:
+    model: "Model"
+    names: list[str]
+    """The table's own name for each column that the model reads."""
+    interval: float | None
+    with_inputs: bool
+    flag_outside: bool
+    jobs: int | None
+
+    def __call__(self, table: "Table") -> _Answer:
+        import polars as pl
+
+        pairs = zip(self.model.columns.entries, self.names, strict=True)
+        rows = pl.DataFrame({e.name: table.column_as(name, e.kind) for e, name in pairs})
+        features, notes = self.model.columns.read(rows)
+        outside, first = _outside(self.model, table, features)
+        # The notes hold these. Chunks run in threads, where catch_warnings is not safe.
+        warnings.simplefilter("ignore", FitWarning)
+        columns = _results(self.model, rows, self.interval, self.jobs)
+        if self.flag_outside:
+            columns["outside"] = outside
+        if self.with_inputs:
+            carried, skipped = _carried(table, columns)
+            columns, notes = carried | columns, (*notes, *skipped)
+        return _Answer(pl.DataFrame(columns), notes, int(outside.sum()), first)
+
+
+def _write_all(answers: Iterable[_Answer], file: BinaryIO) -> int:
+    """Write the results in order, give the notes on all of them, and count the rows."""
+    rows, outside, first = 0, 0, ""
+    notes: list[str] = []
+    for answer in answers:
+        # Python does the writing, because polars hides a closed pipe in an error of its own.
+        for part in answer.results.iter_slices(_ROWS_PER_WRITE):
+            file.write(part.write_csv(include_header=not rows).encode())
+            rows += part.height
+        notes += answer.notes
+        outside, first = outside + answer.outside, first or answer.first_outside
+    file.flush()
+    for text in _summed(notes):
+        note(text)
+    if outside:
+        note(f"{_count_outside(outside, rows)}, {first}. --flag-outside marks such rows.")
+    return rows
+
+
+def _summed(notes: list[str]) -> list[str]:
+    """Make one of the notes that differ only in their count of rows and their example."""
+    first: dict[str, str] = {}
+    counts: Counter[str] = Counter()
+    for text in notes:
+        found = _COUNTED.match(text)
+        subject = found["subject"] if found else text
+        first.setdefault(subject, text)
+        counts[subject] += int(found["count"].replace(",", "")) if found else 0
+    return [
+        _COUNTED.sub(rf"\g<subject>{counts[subject]:,} rows", text) if counts[subject] > 1 else text
+        for subject, text in first.items()
+    ]
+
+
+def _names(model: "Model", table: "Table", by_position: bool) -> list[str]:
     """Match the columns by name, unless the file has none."""
-    import polars as pl
-
     names = list(model.columns.names)
     if by_position and not set(names) <= set(table.frame.columns):
         if table.frame.width not in (len(names), model.columns.width):
@@ -98,33 +167,34 @@ def _rows(model: "Model", table: "Table", by_position: bool) -> "pl.DataFrame":
         note("Matched the columns to the model's inputs by position.")
         unread = dict(model.columns.left_out) if table.frame.width > len(names) else {}
         names = [name for place, name in enumerate(table.frame.columns) if place not in unread]
-    pairs = zip(model.columns.entries, table.find_all(names), strict=True)
-    return pl.DataFrame({entry.name: table.column_as(name, entry.kind) for entry, name in pairs})
+    return table.find_all(names)
 
 
-def _outside(model: "Model", table: "Table", features: "Floats") -> "Bools":
-    """Flag and report the rows with a number or date beyond its training range."""
+def _outside(model: "Model", table: "Table", features: "Floats") -> tuple["Bools", str]:
+    """Flag the rows with a number or date beyond its training range, and describe the first."""
     network = model.network
     beyond = (features < network.lower) | (features > network.upper)
     beyond &= [feature.kind in ("number", "date") for feature in model.columns.features]
     outside: Bools = beyond.sum(axis=1) > 0
     if not outside.any():
-        return outside
+        return outside, ""
     row, place = divmod(int(beyond.argmax()), beyond.shape[1])
-    feature, count = model.columns.features[place], int(outside.sum())
-    summary = (
-        f"{count:,} of {len(features):,} rows {'lies' if count == 1 else 'lie'} outside the "
-        f"training box, first at {table.locate(row)}, where {feature.label!r} is "
+    feature = model.columns.features[place]
+    first = (
+        f"first at {table.locate(row)}, where {feature.label!r} is "
         f"{feature.show(features[row, place])} and training saw "
         f"{feature.show(network.lower[place])} to {feature.show(network.upper[place])}"
     )
     if network.extrapolation == "error":
         raise InputError(
-            f"{table.name}: {summary}. "
+            f"{table.name}: {_count_outside(int(outside.sum()), len(features))}, {first}. "
             "Remove such rows, or fit with --extrapolation flat or linear."
         )
-    note(f"{summary}. --flag-outside marks such rows.")
-    return outside
+    return outside, first
+
+
+def _count_outside(count: int, rows: int) -> str:
+    return f"{count:,} of {rows:,} rows {'lies' if count == 1 else 'lie'} outside the training box"
 
 
 def _results(
@@ -147,23 +217,16 @@ def _results(
     }
 
 
-def _carried(table: "Table", results: dict[str, Any]) -> dict[str, "pl.Series"]:
-    """Return the file's columns. Numbers take a decimal point, but 007 keeps its zeros."""
-    carried = {}
+def _carried(table: "Table", results: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """Return the file's columns, and notes. Numbers take a decimal point, but 007 stays 007."""
+    carried, notes = {}, []
     for typed, written in zip(table.frame, table.written(), strict=True):
         name = typed.name
         if typed.dtype.is_nested() or typed.dtype.to_python() is bytes:
-            note(f"Did not carry column {name!r}, which CSV cannot hold.")
+            notes.append(f"Did not carry column {name!r}, which CSV cannot hold.")
             continue
         while name in results or (name != typed.name and name in table.frame.columns):
             name = f"input_{name}"
         has_comma = typed.dtype.is_float() and written.cast(str).str.contains(",").any()
         carried[name] = typed if has_comma else written
-    return carried
-
-
-def _write_csv(results: "pl.DataFrame", file: BinaryIO) -> None:
-    # Python does the writing, because polars hides a closed pipe in an error of its own.
-    for index, part in enumerate(results.iter_slices(_ROWS_PER_WRITE)):
-        file.write(part.write_csv(include_header=index == 0).encode())
-    file.flush()
+    return carried, notes

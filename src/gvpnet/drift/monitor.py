@@ -1,11 +1,13 @@
 """The monitor that users hold."""
 
+import operator
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
-from gvpnet._types import Bools
+from gvpnet._types import Bools, Floats
 from gvpnet.drift.batch import Batch, Schema
 from gvpnet.drift.findings import DriftResult
 from gvpnet.drift.lens import Lens
@@ -14,9 +16,12 @@ from gvpnet.drift.reference import Counts, Reference
 from gvpnet.drift.stream import DriftStream
 from gvpnet.drift.verdict import judge
 from gvpnet.errors import InputError
+from gvpnet.kernels.parts import Parts
 
 _CELLS_FOR_LEAVES = 2_000_000
 _FEWEST_ROWS_FOR_LEAVES = 10_000
+
+_Read = tuple[Batch, Floats | None]
 
 
 class DriftMonitor:
@@ -46,18 +51,22 @@ class DriftMonitor:
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take these rows as the reference. Without ``y``, errors are compared with the model's."""
-        schema = Schema.of(X) if self.model is None else self.model.reference.schema
-        batch, labels = read_rows(X, y, schema, self._lens)
-        if batch.notes:
-            raise InputError(f"The reference cannot be used. {min(batch.notes)} Correct it.")
-        if not batch.rows:
+        if (parts := Parts.of(X, y)) is None:
+            parts = Parts([(X, y, None)], tuple, name_parts=False)
+        schema = parts.first(_schema) if self.model is None else self.model.reference.schema
+        parts = parts.map(partial(_read_reference, schema, self._lens))
+        if len(parts.pieces) == 1 and not parts.on_dask:  # Read it once, not in every pass.
+            parts = replace(parts, pieces=[parts.first(tuple)], load=tuple)
+        rows = parts.fold(_count_rows, operator.add)
+        if not rows:
             raise InputError("The reference has no rows. Pass the rows to compare with.")
-        chosen = _rows_for_leaves(batch)
-        part, known = batch.take(chosen), None if labels is None else labels[chosen]
-        reference = Reference.of(schema, part, self._lens, known, fitted_on=self._has_seen(part))
-        if not chosen.all():
-            known = None if labels is None else labels[~chosen]
-            reference = reference.plus(reference.count(batch.take(~chosen), self._lens, known))
+        share = max(_FEWEST_ROWS_FOR_LEAVES, _CELLS_FOR_LEAVES // len(schema.kinds)) / rows
+        part, labels = parts.fold(partial(_for_leaves, share, True), _join)
+        reference = Reference.of(schema, part, self._lens, labels, fitted_on=self._has_seen(part))
+        if part.rows < rows:
+            others = parts.map(partial(_for_leaves, share, False))
+            counts = others.fold(partial(_count_read, reference, self._lens), operator.add)
+            reference = reference.plus(counts)
         if self.model is not None and labels is None:
             errors = [view for view in self.model.reference.views if view.role == "residual"]
             reference = replace(reference, views=(*reference.views, *errors))
@@ -75,9 +84,10 @@ class DriftMonitor:
         return judge(self._fitted(), counts, self.alpha)
 
     def count(self, X: Any, y: Any = None) -> Counts:
-        """Count one batch or partition. Add the counts of several, and ``check`` the sum."""
-        batch, labels = read_rows(X, y, self._fitted().schema, self._lens)
-        return self._fitted().count(batch, self._lens, labels)
+        """Count a batch or a Dask collection. Add the counts of several, and ``check`` the sum."""
+        count = partial(_count, self._fitted(), self._lens)
+        parts = Parts.of(X, y)
+        return count((X, y, None)) if parts is None else parts.fold(count, operator.add)
 
     def stream(self, window: int, horizon: int | None = None) -> DriftStream:
         """Start a stream that is tested every ``window`` rows, for ``horizon`` windows or for ever.
@@ -103,12 +113,48 @@ class DriftMonitor:
         return bool(found.mean() * self.model.training.rows >= batch.rows / 10)
 
 
-def _rows_for_leaves(batch: Batch) -> Bools:
+def _schema(part: tuple[Any, Any, Any]) -> Schema:
+    return Schema.of(part[0])
+
+
+def _read_reference(schema: Schema, lens: Lens | None, part: tuple[Any, Any, Any]) -> _Read:
+    batch, labels = read_rows(part[0], part[1], schema, lens)
+    if batch.notes:
+        raise InputError(f"The reference cannot be used. {min(batch.notes)} Correct it.")
+    return batch, labels
+
+
+def _count_rows(read: _Read) -> int:
+    return read[0].rows
+
+
+def _count(reference: Reference, lens: Lens | None, part: tuple[Any, Any, Any]) -> Counts:
+    return _count_read(reference, lens, read_rows(part[0], part[1], reference.schema, lens))
+
+
+def _count_read(reference: Reference, lens: Lens | None, read: _Read) -> Counts:
+    return reference.count(read[0], lens, read[1])
+
+
+def _for_leaves(share: float, wanted: bool, read: _Read) -> _Read:
+    """Take the rows that place the leaves, or else the others."""
+    batch, labels = read
+    rows = _rows_for_leaves(batch, share) == wanted
+    return batch.take(rows), None if labels is None else labels[rows]
+
+
+def _join(one: _Read, other: _Read) -> _Read:
+    columns = {
+        name: np.concatenate([column, other[0].columns[name]])
+        for name, column in one[0].columns.items()
+    }
+    labels = None if one[1] is None or other[1] is None else np.concatenate([one[1], other[1]])
+    return Batch(columns, one[0].rows + other[0].rows), labels
+
+
+def _rows_for_leaves(batch: Batch, share: float) -> Bools:
     """Choose a bounded sample, with each column's extremes so that its range is the true one."""
-    limit = max(_FEWEST_ROWS_FOR_LEAVES, _CELLS_FOR_LEAVES // len(batch.columns))
-    if batch.rows <= limit:
-        return np.ones(batch.rows, dtype=np.bool_)
-    chosen = np.random.default_rng(0).random(batch.rows) < limit / batch.rows
+    chosen = np.random.default_rng(0).random(batch.rows) < share
     for column in batch.columns.values():
         if column.dtype != object and len(finite := np.flatnonzero(np.isfinite(column))):
             values = column[finite]

@@ -3,14 +3,14 @@
 import functools
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from numbers import Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
@@ -21,6 +21,7 @@ from gvpnet.estimators import validation
 from gvpnet.estimators.evidence import documented_model, drift_reference
 from gvpnet.estimators.labels import Targets, class_targets
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
+from gvpnet.kernels.parts import Parts, is_dask, lazily
 from gvpnet.model import Model
 from gvpnet.model.columns import Columns
 from gvpnet.model.encoding import learn_columns
@@ -60,7 +61,8 @@ class NetworkEstimator(BaseEstimator):
         ----------
         X : frame or array of shape (rows, inputs)
             Numbers, text, categories, booleans or dates, with or without gaps. A frame's column
-            names are kept, and matched when predicting.
+            names are kept, and matched when predicting. A Dask frame or array is read in passes,
+            and ``y`` and ``sample_weight`` must then have the same partitions.
         y : series, frame or array of shape (rows,), or (rows, outputs) for a regressor
             Rows with a missing target are dropped, and counted in a note.
         sample_weight : array of shape (rows,), optional
@@ -69,9 +71,68 @@ class NetworkEstimator(BaseEstimator):
             Called from any thread with a stage's name and the finished share of the fit.
         """
         options = self._run_options(progress)
-        table = validation.training_table(self, X)
-        targets = self._targets(y, validation.sample_weights(sample_weight, table.shape[0]))
+        if (parts := Parts.of(X, y, sample_weight)) is None:
+            table = validation.training_table(self, X)
+            targets = self._targets(y, validation.sample_weights(sample_weight, table.shape[0]))
+            columns, notes = learn_columns(table, targets.weights, targets.values)
+            fit = self._fit_table(table, targets, columns, notes, options)
+        else:
+            fit = self._fit_parts(parts, options)
+        for message in fit.warnings:
+            warnings.warn(message, FitWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return labels or numbers of shape (rows,), or (rows, outputs) with several targets."""
+        return self._ask(self._fitted().predict, X, n_jobs=self.n_jobs)
+
+    def gradient(self, X: Any) -> Floats:
+        """Return the smooth network's slopes in original units: (rows[, outputs], inputs).
+
+        A date's slope is per day, and a category's is NaN.
+        """
+        return self._ask(self._fitted().gradient, X, n_jobs=self.n_jobs)
+
+    def contributions(self, X: Any) -> Floats:
+        """Return what each term adds to the intercept: (rows, terms[, outputs])."""
+        return self._ask(self._fitted().contributions, X, n_jobs=self.n_jobs)
+
+    def outside(self, X: Any) -> Bools:
+        """Flag the rows with a number or date beyond its training range."""
+        return self._ask(self._fitted().outside, X)
+
+    def summary(self) -> str:
+        """Describe the fit: its errors beside a baseline's, and its inputs and directions."""
+        return self._fitted().summary()
+
+    def _fit_parts(self, parts: Parts, options: RunOptions) -> Fit:
+        from gvpnet.estimators import streaming
+
+        options.progress("Drawing a sample", 0.0)
+        stores_rows = self._method == "gvp" or getattr(self, "interpolate", None) is True
+        draw, is_whole = streaming.rows_to_hold(parts, is_classifier(self), stores_rows)
+        table = validation.training_table(self, draw.table())
+        weights = draw.weights if is_whole else draw.fair_weights()
+        targets = streaming.described(self._targets(draw.targets, weights), draw)
         columns, notes = learn_columns(table, targets.weights, targets.values)
+        if is_whole:
+            return self._fit_table(table, targets, columns, notes, options)
+        options.progress("Measuring the table", 0.0)
+        source = streaming.source_of(parts, columns, targets, weights)
+        notes += (*source.notes, streaming.sample_note(len(weights), source.rows))
+        try:
+            return self._fit_table(table, targets, columns, notes, replace(options, source=source))
+        finally:
+            source.abandoned.set()
+
+    def _fit_table(
+        self,
+        table: Any,
+        targets: Targets,
+        columns: Columns,
+        notes: tuple[str, ...],
+        options: RunOptions,
+    ) -> Fit:
         signs = _signs(self.monotone, columns, targets)
         task = Task(classify=bool(targets.classes), codes=columns.codes, monotone=signs)
         sample = _sample(columns.encode(table), targets.values, targets.weights)
@@ -83,34 +144,11 @@ class NetworkEstimator(BaseEstimator):
             notes = (*targets.notes, *notes, *_monotone_notes(signs, columns), *fit.notes)
             fit = replace(fit, network=network, notes=notes)
             model = documented_model(fit, sample, columns, targets, self._method, options.n_jobs)
+            if options.source:
+                model = replace(model, training=replace(model.training, rows=options.source.rows))
             reference = drift_reference(model, table, targets.values, targets.weights)
         self.model_ = replace(model, reference=reference)
-        for message in fit.warnings:
-            warnings.warn(message, FitWarning, stacklevel=2)
-        return self
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return labels or numbers of shape (rows,), or (rows, outputs) with several targets."""
-        return self._fitted().predict(self._inputs(X), n_jobs=self.n_jobs)
-
-    def gradient(self, X: Any) -> Floats:
-        """Return the smooth network's slopes in original units: (rows[, outputs], inputs).
-
-        A date's slope is per day, and a category's is NaN.
-        """
-        return self._fitted().gradient(self._inputs(X), n_jobs=self.n_jobs)
-
-    def contributions(self, X: Any) -> Floats:
-        """Return what each term adds to the intercept: (rows, terms[, outputs])."""
-        return self._fitted().contributions(self._inputs(X), n_jobs=self.n_jobs)
-
-    def outside(self, X: Any) -> Bools:
-        """Flag the rows with a number or date beyond its training range."""
-        return self._fitted().outside(self._inputs(X))
-
-    def summary(self) -> str:
-        """Describe the fit: its errors beside a baseline's, and its inputs and directions."""
-        return self._fitted().summary()
+        return fit
 
     def _targets(self, y: Any, weights: Floats) -> Targets:
         raise NotImplementedError
@@ -123,8 +161,12 @@ class NetworkEstimator(BaseEstimator):
         check_is_fitted(self, "model_")
         return self.model_
 
-    def _inputs(self, X: Any) -> Any:
-        return validation.new_inputs(self, self._fitted().columns, X)
+    def _ask(self, method: Callable[..., Any], X: Any, **settings: Any) -> Any:
+        """Call a method of the model: at once, or lazily for a Dask collection."""
+        if is_dask(X):
+            settings |= {"n_jobs": 1} if "n_jobs" in settings else {}  # Dask has the threads.
+            return lazily(functools.partial(method, **settings), X)
+        return method(validation.new_inputs(self, self._fitted().columns, X), **settings)
 
     def _run_options(self, progress: Progress | None) -> RunOptions:
         if not isinstance(self.extrapolation, str) or self.extrapolation not in EXTRAPOLATIONS:
@@ -157,7 +199,7 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
 
         Raises ``InputError`` if too few rows were held out to support that coverage.
         """
-        return self._fitted().predict_interval(self._inputs(X), coverage, n_jobs=self.n_jobs)
+        return self._ask(self._fitted().predict_interval, X, coverage=coverage, n_jobs=self.n_jobs)
 
     def _targets(self, y: Any, weights: Floats) -> Targets:
         names, values = validation.numeric_targets(y, len(weights))
@@ -182,15 +224,15 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
 
     def decision_function(self, X: Any) -> Floats:
         """Return the second class's log odds (rows,), or of more classes the logits of each."""
-        return self._fitted().decision_function(self._inputs(X), n_jobs=self.n_jobs)
+        return self._ask(self._fitted().decision_function, X, n_jobs=self.n_jobs)
 
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's probability: (rows, classes)."""
-        return self._fitted().predict_proba(self._inputs(X), n_jobs=self.n_jobs)
+        return self._ask(self._fitted().predict_proba, X, n_jobs=self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the log of each class's probability: (rows, classes)."""
-        return self._fitted().predict_log_proba(self._inputs(X), n_jobs=self.n_jobs)
+        return self._ask(self._fitted().predict_log_proba, X, n_jobs=self.n_jobs)
 
     def _targets(self, y: Any, weights: Floats) -> Targets:
         return class_targets(y, weights, self.class_weight)

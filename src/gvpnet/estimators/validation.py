@@ -107,9 +107,13 @@ def numeric_targets(y: Any, rows: int) -> tuple[tuple[str, ...], Floats]:
         outputs = values.shape[1]
         names = ("y",) if outputs == 1 else tuple(f"y{index}" for index in range(outputs))
     require_finite(values, names, gaps=True)
-    if len(values) != rows:
-        raise InputError(f"X has {rows:,} rows but y has {len(values):,}. Give one for each row.")
+    require_one_each(rows, len(values))
     return names, values
+
+
+def require_one_each(rows: int, targets: int) -> None:
+    if targets != rows:
+        raise InputError(f"X has {rows:,} rows but y has {targets:,}. Give one for each row.")
 
 
 def drop_unlabelled(unlabelled: Bools, weights: Floats) -> tuple[Floats, tuple[str, ...]]:
@@ -125,6 +129,14 @@ def drop_unlabelled(unlabelled: Bools, weights: Floats) -> tuple[Floats, tuple[s
 
 def sample_weights(sample_weight: Any, rows: int) -> Floats:
     """Return one finite weight for each row: none negative, and not all zero."""
+    weights = part_weights(sample_weight, rows)
+    if not weights.any():
+        raise InputError("Every sample_weight is zero. Give at least one row a positive weight.")
+    return weights
+
+
+def part_weights(sample_weight: Any, rows: int) -> Floats:
+    """Return one finite weight for each row, none negative."""
     if sample_weight is None:
         return np.ones(rows)
     if np.isscalar(sample_weight):
@@ -145,6 +157,4 @@ def sample_weights(sample_weight: Any, rows: int) -> Floats:
             f"sample_weight is negative ({weights[row]:g}) in row {row} (counting from 0). "
             "Weights count rows, so use 0 to leave one out."
         )
-    if not weights.any():
-        raise InputError("Every sample_weight is zero. Give at least one row a positive weight.")
     return weights

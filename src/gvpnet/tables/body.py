@@ -39,7 +39,7 @@ def _read_with_polars(source: TextFile, header: Header, floats: bool) -> pl.Data
         source.content,
         has_header=False,
         separator=source.separator,
-        skip_lines=header.first_line - 1,
+        skip_lines=max(0, header.first_line - source.first_line),
         schema={str(i): pl.Float64 if i in plain else pl.String for i in range(len(header.names))},
         null_values=["NA"],
         glob=False,

@@ -1,6 +1,6 @@
 """Give each column of text its type, judged on all of its cells."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -27,6 +27,15 @@ class Typed:
     fault: Fault | None = None
     unit: str = ""
     """What stood beside every number, and was dropped."""
+    mark: str | None = None
+    """The decimal mark, if anything showed it."""
+    day: str = ""
+    """The format of the dates."""
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it holds numbers that need no interpreting."""
+        return self.values.dtype.is_float() and not self.unit and self.mark != ","
 
 
 def type_columns(frame: pl.DataFrame, decimal: str | None, semicolons: bool) -> list[Typed]:
@@ -39,12 +48,49 @@ def type_columns(frame: pl.DataFrame, decimal: str | None, semicolons: bool) -> 
     typed = []
     for column in frame:
         if column.dtype != pl.String:
-            typed.append(Typed(column.fill_nan(None) if column.is_nan().any() else column))
+            typed.append(Typed(_without_nan(column), mark=decimal or shared))
         elif found := numerals.pop(column.name):
-            typed.append(found.parse(column, decimal or found.mark or shared, semicolons))
+            mark = decimal or found.mark or shared
+            typed.append(replace(found.parse(column, mark, semicolons), mark=mark))
         else:
             typed.append(_words(column))
     return typed
+
+
+def type_like(column: pl.Series, model: Typed, semicolons: bool) -> Typed:
+    """Read a chunk's column as an earlier chunk's was read. A cell that differs is a fault."""
+    if column.dtype != pl.String:
+        return Typed(_without_nan(column))
+    if model.values.dtype.is_float():
+        cells = _plainly_signed(_without_gaps(column, NUMBER_GAPS))
+        if model.unit:
+            parts = cells.str.extract_groups(_WITH_UNIT).struct.unnest()
+            same = (parts["before"] + parts["after"].str.strip_chars()).eq_missing(model.unit)
+            if (row := _first(cells.is_not_null() & ~same)) is not None:
+                return _unlike(column, row, f"a number with {model.unit!r}")
+            cells = parts["number"]
+        fits = {mark: cells.str.contains(pattern) for mark, pattern in NUMBER.items()}
+        return _Numerals(cells, fits, model.unit).parse(column, model.mark, semicolons)
+    cells = tidy_words(column)
+    if model.values.dtype == pl.String:
+        return Typed(cells)
+    if model.day:
+        values, kind = _parse_dates(cells, model.day), "a date"
+    else:
+        lower, kind = cells.str.to_lowercase(), "true or false"
+        values = lower.replace_strict(BOOLEANS, default=None, return_dtype=pl.Boolean)
+    if (row := _first(values.is_null() & cells.is_not_null())) is not None:
+        return _unlike(cells, row, kind)
+    return Typed(values)
+
+
+def _unlike(cells: pl.Series, row: int, kind: str) -> Typed:
+    cause = f"{cells[row][:60]!r} is not {kind} like the earlier rows. Correct the cell."
+    return Typed(cells, Fault(row, cause))
+
+
+def _without_nan(column: pl.Series) -> pl.Series:
+    return column.fill_nan(None) if column.is_nan().any() else column
 
 
 @dataclass(frozen=True)
@@ -159,14 +205,14 @@ def _stray_among_dates(cells: pl.Series) -> Fault | None:
 def _dates(cells: pl.Series) -> Typed | None:
     if not cells.str.contains("[0-9]{4}").all():
         return None
-    readings = [dates for day in _DAYS if (dates := _read_dates(cells, day)) is not None]
+    readings = [(day, dates) for day in _DAYS if (dates := _read_dates(cells, day)) is not None]
     if not readings:
         return None
-    dates = readings[0]
-    if (row := _first(dates != readings[-1])) is not None:
+    day, dates = readings[0]
+    if (row := _first(dates != readings[-1][1])) is not None:
         cause = f"{cells[row]!r} may have the day or the month first. Write dates as 2024-01-31."
         return Typed(cells, Fault(row, cause))
-    return Typed(dates.dt.date() if (dates == dates.dt.truncate("1d")).all() else dates)
+    return Typed(dates.dt.date() if (dates == dates.dt.truncate("1d")).all() else dates, day=day)
 
 
 def _read_dates(cells: pl.Series, day: str) -> pl.Series | None:

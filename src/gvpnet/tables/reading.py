@@ -3,6 +3,8 @@
 import os
 import re
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -11,17 +13,17 @@ import polars as pl
 
 from gvpnet.errors import InputError
 from gvpnet.tables.body import read_body
-from gvpnet.tables.columns import tidy_words, type_columns
-from gvpnet.tables.header import data_records, find_header
+from gvpnet.tables.columns import Typed, tidy_words, type_columns
+from gvpnet.tables.header import Header, data_records, find_header
 from gvpnet.tables.options import ReadOptions
 from gvpnet.tables.sources import Content, Source, open_content, open_sheet, open_text
 from gvpnet.tables.table import Table
 
 MAX_COLUMNS = 20_000
 
-_PARQUET = b"PAR1"
-_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_GZIP = b"\x1f\x8b"
+PARQUET = b"PAR1"
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+GZIP = b"\x1f\x8b"
 _TOTAL = re.compile(r"(?i)((grand )?totals?|sum|summe|gesamt|average|mean):?")
 
 
@@ -33,11 +35,11 @@ def read_table(path: str | os.PathLike[str], options: ReadOptions | None = None)
         content = _content(Path(path))
         with open_content(content) as file:
             start = file.read(4)
-        if start == _PARQUET:
+        if start == PARQUET:
             return _read_parquet(name, content)
-        if start in _WORKBOOKS:
+        if start in WORKBOOKS:
             return _read_cells(open_sheet(name, content, options.sheet), options)
-        if start.startswith(_GZIP):
+        if start.startswith(GZIP):
             raise InputError(f"{name} is compressed. Unpack it, or pipe zcat's output to '-'.")
         return _read_cells(open_text(name, content, options), options)
     except OSError as error:
@@ -50,37 +52,56 @@ def _content(path: Path) -> Content:
     return path.absolute() if path.is_file() else path.read_bytes()
 
 
-def _read_parquet(name: str, content: Content) -> Table:
+@contextmanager
+def parquet_errors(name: str) -> Iterator[None]:
     try:
-        frame = pl.read_parquet(content, glob=False)
+        yield
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{name} is a damaged Parquet file ({error}). Write it again.") from None
+
+
+def _read_parquet(name: str, content: Content) -> Table:
+    with parquet_errors(name):
+        frame = pl.read_parquet(content, glob=False)
     if frame.is_empty():
         raise InputError(f"{name} has no rows of data.")
+    return parquet_table(name, frame, 0)
+
+
+def parquet_table(name: str, frame: pl.DataFrame, rows_before: int) -> Table:
     frame = frame.drop("__index_level_0__", strict=False)  # pandas' row labels
-    return Table(name, frame, lambda row: f"row {row + 1}", lambda: frame)
+    return Table(name, frame, lambda row: f"row {rows_before + row + 1}", lambda: frame)
 
 
 def _read_cells(source: Source, options: ReadOptions) -> Table:
     header = find_header(source, options.header_line)
+    require_few_columns(source, header)
+    body = read_body(source, header, floats=options.decimal != ",")
+    if body.is_empty():
+        raise InputError(f"{source.name} has column names but no rows of data.")
+    body, notes = without_totals(body)
+    semicolons = getattr(source, "separator", None) == ";"
+    return typed_table(source, header, type_columns(body, options.decimal, semicolons), notes)
+
+
+def require_few_columns(source: Source, header: Header) -> None:
     if len(header.names) > MAX_COLUMNS:
         raise InputError(
             f"{source.name} has {len(header.names):,} columns, and the limit is {MAX_COLUMNS:,}."
         )
 
+
+def without_totals(body: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    if label := _totals_label(body):
+        return body.head(-1), [f"Skipped the last row, which is labelled {label!r}."]
+    return body, []
+
+
+def typed_table(source: Source, header: Header, typed: list[Typed], notes: list[str]) -> Table:
     def locate(row: int) -> str:
         return f"{source.unit} {next(islice(data_records(source, header), row, None)).line}"
 
-    body = read_body(source, header, floats=options.decimal != ",")
-    notes = list(header.notes)
-    if body.is_empty():
-        raise InputError(f"{source.name} has column names but no rows of data.")
-    if label := _totals_label(body):
-        body = body.head(-1)
-        notes.append(f"Skipped the last row, which is labelled {label!r}.")
-
-    semicolons = getattr(source, "separator", None) == ";"
-    typed = type_columns(body, options.decimal, semicolons)
+    notes = [*header.notes, *notes]
     columns, faults = {}, {}
     for position, (name, column) in enumerate(zip(header.names, typed, strict=True), 1):
         if not name:

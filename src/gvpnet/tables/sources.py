@@ -40,6 +40,8 @@ class TextFile:
     content: Content
     encoding: str
     separator: str
+    first_line: int = 1
+    """Above 1 if the content is a later chunk of the file."""
     unit = "line"
 
     def records(self) -> Iterator[Record]:
@@ -47,11 +49,11 @@ class TextFile:
         if self.separator == " ":
             lines = (_squeezed(line) + "\n" for line in lines)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
-        line = 1
+        line = self.first_line
         try:
             for cells in reader:
                 yield Record(line, cells)
-                line = reader.line_num + 1
+                line = reader.line_num + self.first_line
         except csv.Error as error:
             raise InputError(
                 f"{self.name}, line {line}: {error}. Look for a quote that is never closed."

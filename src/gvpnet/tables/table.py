@@ -26,6 +26,8 @@ class Table:
     faults: Mapping[str, Fault] = field(default_factory=dict)
     """Columns that could not be typed. They stay text, and matter only to whoever needs them."""
     notes: tuple[str, ...] = ()
+    spellings: Mapping[str, Mapping[bool, str]] = field(default_factory=dict)
+    """For a chunk: how the file's first chunk spells each column of booleans."""
 
     def place(self, row: int, column: str) -> str:
         return f"{self.name}, {self.locate(row)}, column {column!r}"
@@ -100,13 +102,16 @@ class Table:
         cells = self.written()[name].rename("values")
         if cells.dtype != pl.String or name in self.faults:
             return cells
-        if column.dtype == pl.Boolean:  # "Yes" and "YES" are one level, as most rows spell it.
-            spellings = {
-                truth: cells.filter(column.rename("values") == truth).mode().min()
-                for truth in (False, True)
-            }
+        if column.dtype == pl.Boolean:
+            spellings = self.spellings_of(name) | dict(self.spellings.get(name, {}))
             return column.rename("values").replace_strict(spellings, return_dtype=pl.String)
         return cells
+
+    def spellings_of(self, name: str) -> dict[bool, str]:
+        """Spell a column's booleans as most rows do, so that "Yes" and "YES" are one level."""
+        truths, cells = self.frame[name].rename("values"), self.written()[name].rename("values")
+        present = truths.drop_nulls().unique()
+        return {truth: str(cells.filter(truths == truth).mode().min()) for truth in present}
 
     def _finite(self, name: str, remedy: str) -> pl.Series:
         column = self.typed(name)
