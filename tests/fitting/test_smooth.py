@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gvpnet.fitting.averaging import averaging_ratio
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import REGRESSION, Sample
 from gvpnet.fitting.smooth import basis, passes
@@ -132,3 +133,13 @@ def test_folds_hold_every_row_once_and_keep_equal_inputs_together(seed, rows):
     assert set(folds) == set(range(min(5, rows)))
     np.testing.assert_array_equal(folds[rows:], folds[: rows // 4])
     np.testing.assert_array_equal(predictions, table.sample.targets)
+
+
+def test_the_gain_from_averaging_is_the_members_variance_if_inputs_are_independent():
+    problem, _, state = random_fit(0, outputs=1)
+    fits = [replace(state.curves, intercept=np.array([level])) for level in (-0.3, 0.3)]
+    assert averaging_ratio(problem, fits, np.array([0.25]), 0) == pytest.approx(0.8)
+    sample = problem.table.sample
+    sample.inputs[:, 2] = sample.inputs[:, 1]
+    tied = replace(problem, parts=[[problem.frame.chunk(sample)]])
+    assert averaging_ratio(tied, fits, np.array([0.25]), 0) == 1

@@ -8,13 +8,20 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting import detail
+from gvpnet.fitting.averaging import averaging_ratio
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.kriging.blend import blend
 from gvpnet.fitting.kriging.process import Kriging
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.loss import best_scale
-from gvpnet.fitting.smooth.members import Member, grow_together, has_stalled, pooled_error
+from gvpnet.fitting.smooth.members import (
+    Member,
+    grow_together,
+    has_stalled,
+    held_out_errors,
+    pooled_error,
+)
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State, finish, improve
@@ -66,7 +73,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     some = Chunk.join(rows.head(20_000))
     lines = detail.candidate_lines(some, _importance(members, size), problem.frame.form.signs)
     sizes = zip(members, cycle([size, larger]), strict=False)
-    finished = map_threads(lambda pair: _finish(*pair, lines), sizes, options.n_jobs)
+    finished = map_threads(lambda pair: _finish(*pair, size, lines), sizes, options.n_jobs)
     noise = np.mean([part.state.priors.noise for part in finished], axis=0)
     fits = [part.state.curves for part in finished]
     network = trace(fits, noise, problem.frame, rows, merge=True)
@@ -77,11 +84,13 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
         terms = (*network.terms, *detail.detail_terms(lines, values, problem.frame))
         network = replace(network, terms=terms)
     held_out = [part.smooth_held_out + share * part.detail_held_out for part in finished]
+    ratio = averaging_ratio(problem, fits, held_out_errors(members, size), options.seed)
     if Kriging.suits(problem):
         options.progress("Fitting a Gaussian process", 0.88)
         network, mixed = blend(network, np.hstack(held_out), Kriging.fit(problem, options.seed))
+        ratio[(mixed != np.hstack(held_out)).any(axis=1)] = 1.0
         held_out = [mixed]
-    return problem.result(network, held_out, error_by_terms=errors)
+    return problem.result(network, held_out, error_by_terms=errors, averaging_ratio=ratio)
 
 
 def _enough(members: list[Member], errors: dict[int, float]) -> bool:
@@ -105,15 +114,23 @@ def _importance(members: list[Member], size: int) -> Floats:
     return np.maximum(importance[: frame.n_mixed], importance[frame.axes])
 
 
-def _finish(member: Member, size: int, lines: list[detail.Line]) -> _Finished:
-    """Record a member's held-out predictions, and only then let it see every row."""
-    state = improve(member.by_size[size], member.search_rows, 1)
-    if member.search_rows is not member.rows:
-        state = improve(state, member.rows.head(_DETAIL_ROWS), 2)
+def _finish(member: Member, size: int, judged_size: int, lines: list[detail.Line]) -> _Finished:
+    """Record a member's held-out predictions, and only then let it see every row.
+
+    A larger size errs more on its own than in the mean, so the record is of ``judged_size``.
+    """
+    states = {s: _on_own_rows(member, s) for s in {size, judged_size}}
+    state = states[judged_size]
     details = _details([state.curves], state.priors.noise, member.rows, lines)
     held_out = detail.predict_lines(lines, details, Chunk.join(member.held_out))
-    final = finish(state, member.problem.whole(), _LAST_ROUNDS)
+    final = finish(states[size], member.problem.whole(), _LAST_ROUNDS)
     return _Finished(final, member.predict_held_out(state), held_out)
+
+
+def _on_own_rows(member: Member, size: int) -> State:
+    if member.search_rows is member.rows:
+        return improve(member.by_size[size], member.rows, 1)
+    return improve(member.by_size[size], member.rows.head(_DETAIL_ROWS), 2)
 
 
 def _details(
