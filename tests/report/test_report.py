@@ -120,7 +120,17 @@ def values(page, selector, key="value"):
 
 @pytest.mark.parametrize(
     "name",
-    ["parallel", "pursuit", "gvp", "two classes", "three classes", "outputs", "constant", "one column", "100 columns"],
+    [
+        "parallel",
+        "pursuit",
+        "gvp",
+        "two classes",
+        "three classes",
+        "outputs",
+        "constant",
+        "one column",
+        "100 columns",
+    ],
 )
 def test_what_if_agrees_with_the_model(name, visit):
     estimator, X, y = problem(name)
