@@ -106,8 +106,7 @@ class _Work:
     def __call__(self, table: "Table") -> _Answer:
         import polars as pl
 
-        pairs = zip(self.model.columns.entries, self.names, strict=True)
-        rows = pl.DataFrame({e.name: table.column_as(name, e.kind) for e, name in pairs})
+        rows = _read(self.model, table, self.names)
         features, notes = self.model.columns.read(rows)
         outside, first = _outside(self.model, table, features)
         # The notes hold these. Chunks run in threads, where catch_warnings is not safe.
@@ -153,6 +152,17 @@ def _summed(notes: list[str]) -> list[str]:
         _COUNTED.sub(rf"\g<subject>{counts[subject]:,} rows", text) if counts[subject] > 1 else text
         for subject, text in first.items()
     ]
+
+
+def _rows(model: "Model", table: "Table", by_position: bool) -> "pl.DataFrame":
+    return _read(model, table, _names(model, table, by_position))
+
+
+def _read(model: "Model", table: "Table", names: list[str]) -> "pl.DataFrame":
+    import polars as pl
+
+    pairs = zip(model.columns.entries, names, strict=True)
+    return pl.DataFrame({entry.name: table.column_as(name, entry.kind) for entry, name in pairs})
 
 
 def _names(model: "Model", table: "Table", by_position: bool) -> list[str]:
