@@ -97,7 +97,8 @@ def _evolve(
         steps = pull**2 * (elite - points) + stride * (first - second)
         trials = points + steps * (ordered & (rng.random(points.shape) < 2 * crossover))
         trials = np.where(region.whole, trials.round(), trials).clip(lower, upper)
-        tried = np.where(region.meets_rows(trials), losses(loss, trials), np.inf)
+        # Selection would use up any slack in the constraints.
+        tried = np.where(region.meets_rows(trials, 1e-12), losses(loss, trials), np.inf)
         kept = tried < scores
         points[kept], scores[kept] = trials[kept], tried[kept]
 

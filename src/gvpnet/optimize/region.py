@@ -8,8 +8,6 @@ import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
 
-SLACK = 1e-7
-
 
 @dataclass(frozen=True, eq=False)
 class Region:
@@ -42,9 +40,9 @@ class Region:
             most=np.append(self.most, most / peaks),
         )
 
-    def meets_rows(self, points: Floats) -> Bools:
+    def meets_rows(self, points: Floats, slack: float = 1e-7) -> Bools:
         sums = points @ self.rows.T
-        return np.asarray(((sums >= self.least - SLACK) & (sums <= self.most + SLACK)).all(-1))
+        return np.asarray(((sums >= self.least - slack) & (sums <= self.most + slack)).all(-1))
 
     def box_around(self, point: Floats) -> Floats:
         """Return the corners of the box that holds the point best."""
