@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import gammaincc, gammaln, log_ndtr, ndtri
+import scipy  # Its special functions load on first use, which keeps predicting quick to start.
 
 from gvpnet._types import Floats, Ints
 from gvpnet.drift.tree import LOCATION, SPREAD
@@ -94,7 +94,7 @@ def _score_tests(reference: Ints, new: Ints) -> list[tuple[float, float]]:
     n = total - m
     if total < 4:
         return [(0.0, 0.0)] * 2
-    normal = ndtri((pooled.cumsum() - pooled / 2 + 0.5) / (total + 1))
+    normal = scipy.special.ndtri((pooled.cumsum() - pooled / 2 + 0.5) / (total + 1))
     results = []
     for scores in normal, normal * normal:
         scores = scores - pooled @ scores / total
@@ -117,15 +117,19 @@ def _score_tests(reference: Ints, new: Ints) -> list[tuple[float, float]]:
 
 def _log_tail(z: float, skew: float) -> float:
     """Double the upper tail of a gamma law with this skew, but never go below the normal's."""
-    log_tail = float(log_ndtr(-z))
+    log_tail = float(scipy.special.log_ndtr(-z))
     if skew > 1e-3:
         shape = 4 / skew**2
         x = shape + z * math.sqrt(shape)
-        tail = gammaincc(shape, x)
+        tail = scipy.special.gammaincc(shape, x)
         far = (shape - 1) * math.log(x) - x - math.lgamma(shape) - math.log1p(-(shape - 1) / x)
         log_tail = max(log_tail, math.log(tail) if tail > 0 else far)
     return min(0.0, math.log(2) + log_tail)
 
 
 def _log_choose(n: Any, k: Any) -> Floats:
-    return gammaln(n + 1) - gammaln(k + 1) - gammaln(n - k + 1)
+    return (
+        scipy.special.gammaln(n + 1)
+        - scipy.special.gammaln(k + 1)
+        - scipy.special.gammaln(n - k + 1)
+    )

@@ -25,6 +25,7 @@ _MOST_ROWS = 20_000
 _MOST_CELLS = 2_000_000
 _FEWEST_ROWS = 500
 _MOST_DIRECTIONS = 10
+_MOST_CHORDS = 24
 _REFERENCE_ROWS = 10_000
 _RAREST = 1e-6
 """Added to each class's share, since a fold may hold all of a class."""
@@ -138,10 +139,9 @@ def _leading_directions(
     The gradients are not centred: a linear trend has a constant gradient, and would vanish.
     They are shortened to at most twice their median length.
     """
-    inputs, outputs = len(spreads), len(output_scales)
-    part = _thinned(sample, inputs * outputs * max(1, inputs // 500))
-    slopes = smooth.gradient(part.inputs, n_jobs=1).reshape(-1, outputs, inputs)
-    slopes = slopes * spreads / output_scales[:, None]
+    inputs = len(spreads)
+    part = _take(sample, _choose(len(sample.inputs), _FEWEST_ROWS))
+    slopes = _broad_slopes(smooth, part.inputs, spreads) / output_scales[:, None]
     # A few rows on a cliff, such as the foot of a logarithm, would otherwise decide everything.
     norms = np.linalg.norm(slopes, axis=2, keepdims=True)
     if limit := 2 * np.median(norms[norms > 0] if norms.any() else 0.0):
@@ -152,6 +152,24 @@ def _leading_directions(
     directions = directions[:kept]
     largest = directions[np.arange(kept), np.abs(directions).argmax(axis=1)]
     return directions * np.sign(largest)[:, None], strengths[:kept] ** 2 / (strengths**2).sum()
+
+
+def _broad_slopes(smooth: Network, rows: Floats, spreads: Floats) -> Floats:
+    """Slopes per standard deviation: (rows, outputs, inputs).
+
+    The steepest inputs get chords over a standard deviation. Their tangents would mostly show fine
+    detail, and wiggles between the values of an input that has few.
+    """
+    slopes = smooth.gradient(rows, n_jobs=1).reshape(len(rows), -1, len(spreads)) * spreads
+    steepness = np.abs(slopes).sum(axis=(0, 1))
+    for column in np.argsort(-steepness, kind="stable")[: min(_MOST_CHORDS, (steepness > 0).sum())]:
+        ends = np.array([rows, rows])
+        reach = rows[:, column] + spreads[column] * np.array([[-0.5], [0.5]])
+        ends[:, :, column] = reach.clip(smooth.lower[column], smooth.upper[column])
+        low, high = (smooth.predict(end, n_jobs=1).reshape(len(rows), -1) for end in ends)
+        widths = np.ptp(ends[:, :, column], axis=0)[:, None] / spreads[column]
+        slopes[:, :, column] = (high - low) / np.maximum(widths, 0.5)
+    return slopes
 
 
 def _calibration(
