@@ -154,10 +154,6 @@ def _summed(notes: list[str]) -> list[str]:
     ]
 
 
-def _rows(model: "Model", table: "Table", by_position: bool) -> "pl.DataFrame":
-    return _read(model, table, _names(model, table, by_position))
-
-
 def _read(model: "Model", table: "Table", names: list[str]) -> "pl.DataFrame":
     import polars as pl
 
