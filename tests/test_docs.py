@@ -1,6 +1,7 @@
 """Each page's Python blocks run as written, in order, from an empty folder."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,8 @@ def test_relative_links_lead_somewhere(page):
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
     links = re.findall(r"\]\(([^)#:\s]+)(?:#[^)]*)?\)", prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_api_reference_is_current():
+    written = runpy.run_path(str(ROOT / "docs/reference.py"))["text"]()
+    assert (ROOT / "docs/reference.md").read_text("utf-8") == written, "run docs/reference.py"

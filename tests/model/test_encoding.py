@@ -119,3 +119,11 @@ def test_limits_are_refused_at_once(monkeypatch):
     monkeypatch.setattr(encoding, "MAX_LEVELS", 2)
     with pytest.raises(InputError, match="'x0' has 3 levels"):
         learn_columns([["a"], ["b"], ["c"]])
+
+
+@pytest.mark.parametrize("twin", ["Red", "red.", "\uff52ed"])
+def test_levels_that_look_alike_are_named(twin):
+    columns, notes = learn_columns(pl.DataFrame({"colour": ["red", twin, "blue"] * 2}))
+    assert len(columns.entries[0].levels) == 3
+    assert "'red'" in notes[0]
+    assert "spell them alike" in notes[0]

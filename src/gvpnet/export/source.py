@@ -14,6 +14,7 @@ from gvpnet.model import Model
 from gvpnet.model.cells import Cells
 from gvpnet.model.features import Column
 from gvpnet.model.frames import as_table, split
+from gvpnet.model.model import fitted_model
 from gvpnet.network import Term
 
 Destination: TypeAlias = str | os.PathLike[str]
@@ -24,11 +25,7 @@ TOLERANCE = 1e-9
 
 def model_of(source: Any, smooth: bool = False) -> Model:
     """Return the model to export, with at least one term, since C has no empty arrays."""
-    model = getattr(source, "model_", source)
-    if not isinstance(model, Model):
-        raise InputError(
-            f"Cannot export this {type(source).__name__}. Pass a fitted estimator or a Model."
-        )
+    model = fitted_model(source, "export")
     network = model.network.smooth() if smooth else model.network
     if not network.terms:
         zero = Term(np.zeros(network.n_inputs), np.zeros(1), np.zeros((1, network.n_outputs)))
@@ -49,7 +46,7 @@ def input_matrix(model: Any, X: Any) -> Floats:
 
 def cells_of(model: Model, X: Any) -> list[Cells]:
     table = as_table(X)
-    return list(split(table, model.columns.names, model.columns._positions(table)))
+    return list(split(table, model.columns.names, model.columns.positions_in(table)))
 
 
 def _numbers(column: Column, cells: Cells) -> Floats:

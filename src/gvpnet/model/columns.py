@@ -122,7 +122,7 @@ class Columns:
         ``check_finite`` it is not searched for gaps either.
         """
         table = as_table(table)
-        positions = self._positions(table)
+        positions = self.positions_in(table)
         numeric = isinstance(table, np.ndarray) and table.dtype.kind in "biuf"
         if numeric and self.plain and table.shape[1] == len(self):
             matrix = np.ascontiguousarray(table, dtype=np.float64)
@@ -133,7 +133,7 @@ class Columns:
         features = [feature for values, _ in encoded for feature in values]
         return side_by_side(features), tuple(note for _, note in encoded if note)
 
-    def _positions(self, table: Any) -> Sequence[int]:
+    def positions_in(self, table: Any) -> Sequence[int]:
         if self.named and (present := frame_names(table)) is not None:
             return positions_of(self.names, present)
         width = table.shape[1]

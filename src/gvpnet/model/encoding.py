@@ -5,6 +5,7 @@ nor rows of weight 0, nor repeating rows in place of weights can change it.
 """
 
 import re
+import unicodedata
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -72,6 +73,11 @@ def learn_columns(
         entries.append(entry := _learn(cells, kind, weights))
         if not cells.stored_kind and _mostly_numerals(entry.levels):
             notes.append(f"Took column {cells.name!r} as a category, since it is stored as text.")
+        if twins := _spelled_alike(entry.levels):
+            notes.append(
+                f"Column {cells.name!r} has the levels {listed(twins)}, which are kept apart. "
+                "If they mean the same, spell them alike."
+            )
     if gappy := [entry.name for entry in entries if entry.gaps]:
         notes.append(f"Gaps in {listed(gappy)} take the median, and have an effect of their own.")
     left_out = tuple((place, name) for place, name in enumerate(names) if name in reasons)
@@ -120,6 +126,16 @@ def _refuse_stray(name: str, word: str, kind: str) -> None:
 def _mostly_numerals(levels: tuple[str | None, ...]) -> bool:
     numerals = sum(any(map(str.isdigit, w)) and as_number(w) is not None for w in levels if w)
     return 2 * numerals >= len(levels) > 0
+
+
+def _spelled_alike(levels: tuple[str | None, ...]) -> list[str]:
+    """The first two levels that differ only in letter case, width or a final full stop."""
+    seen: dict[str, str] = {}
+    for level in filter(None, levels):
+        plain = unicodedata.normalize("NFKC", level).casefold().strip().rstrip(".")
+        if seen.setdefault(plain, level) != level:
+            return [seen[plain], level]
+    return []
 
 
 def _learn(cells: Cells, kind: str, weights: Floats) -> Column:

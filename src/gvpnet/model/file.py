@@ -19,7 +19,7 @@ from gvpnet.errors import InputError
 from gvpnet.model.classes import output_names
 from gvpnet.model.columns import Columns
 from gvpnet.model.intervals import Intervals
-from gvpnet.model.model import Model
+from gvpnet.model.model import Model, fitted_model
 from gvpnet.model.records import Calibration, Training
 from gvpnet.model.reference_file import read_reference, reference_arrays, reference_header
 from gvpnet.network import Network, Term
@@ -103,7 +103,7 @@ def _starts_like_ours(start: bytes) -> bool:
 def _contents(source: Any) -> tuple[dict[str, Any], dict[str, Floats]]:
     header: dict[str, Any] = {"format": FORMAT, "version": VERSION}
     if not isinstance(source, DriftMonitor):
-        model = _model_of(source)
+        model = fitted_model(source, "save")
         return header | _header(model), _arrays(model)
     if source.reference_ is None:
         raise InputError("This DriftMonitor has no reference yet. Call fit before save.")
@@ -112,19 +112,6 @@ def _contents(source: Any) -> tuple[dict[str, Any], dict[str, Floats]]:
     if source.model is None:
         return header, arrays
     return header | _header(source.model), arrays | _arrays(source.model)
-
-
-def _model_of(source: Any) -> Model:
-    model = getattr(source, "model_", source)
-    if isinstance(model, Model):
-        return model
-    name = type(source).__name__
-    if hasattr(type(source), "network_"):
-        raise InputError(f"This {name} is not fitted yet. Call fit before save.")
-    raise InputError(
-        f"Cannot save a {name}. Call save(model, path) with a fitted gvpnet estimator or a "
-        "loaded model; of a grid search, save best_estimator_."
-    )
 
 
 def _member(name: str) -> zipfile.ZipInfo:

@@ -27,7 +27,7 @@ class ModelLens:
         self._network = model.network.smooth()
         if self._network.extrapolation == "error":
             self._network = replace(self._network, extrapolation="flat")
-        loadings, spreads = _loadings(model), model.training.input_spreads
+        loadings, spreads = watched_loadings(model), model.training.input_spreads
         self._centre = model.training.input_means
         self._scales = np.where(spreads > 0, spreads, np.inf)
         self._loadings = np.reshape(list(loadings.values()), (-1, len(spreads))).T
@@ -79,7 +79,7 @@ class ModelLens:
         return side_by_side(features)
 
 
-def _loadings(model: "Model") -> dict[int, Floats]:
+def watched_loadings(model: "Model") -> dict[int, Floats]:
     """Unit vectors on standardised inputs, by their number in the summary.
 
     One that lies within a single column is left out, because the column is watched already.

@@ -198,3 +198,17 @@ class Model:
                 f"training range {least} to {most}. Drop the row, or fit with extrapolation "
                 "'flat' or 'linear'."
             ) from None
+
+
+def fitted_model(source: Any, verb: str) -> Model:
+    """The model of a fitted estimator, or a model itself. ``verb`` is what the caller will do."""
+    model = getattr(source, "model_", source)
+    if isinstance(model, Model):
+        return model
+    name = type(source).__name__
+    if hasattr(type(source), "network_"):
+        raise InputError(f"This {name} is not fitted yet. Call fit before you {verb} it.")
+    raise InputError(
+        f"Cannot {verb} a {name}. Pass a fitted gvpnet estimator or a loaded model first; "
+        "of a grid search, pass best_estimator_."
+    )

@@ -62,10 +62,10 @@ def _heading(model: "Model") -> list[str]:
     size = f"{_count(model.training.rows, 'row')}, {_count(len(model.columns.names), 'input')}"
     lines = [f"{title}: {size}", f"Terms: {terms} ({_count(knots, 'knot')})"]
     if model.classes:
-        labels = [_label(str(label)) for label in model.classes[:_MOST_CLASSES]]
+        labels = [shown_name(str(label)) for label in model.classes[:_MOST_CLASSES]]
         if hidden := len(model.classes) - len(labels):
             labels.append(f"and {hidden} more")
-        classes = f"Classes of {_label(model.targets[0])}: {', '.join(labels)}"
+        classes = f"Classes of {shown_name(model.targets[0])}: {', '.join(labels)}"
         lines += textwrap.wrap(classes, _WIDTH, subsequent_indent="  ")
     return lines
 
@@ -95,7 +95,7 @@ def _errors(model: "Model") -> list[str]:
             "The training error, the SDs and the baseline's fit use a sample of "
             f"{training.sampled_rows:,} rows."
         )
-    cells = [[_number(value) for value in row] for row in zip(*columns.values(), strict=True)]
+    cells = [[shown_number(value) for value in row] for row in zip(*columns.values(), strict=True)]
     table = _table(list(columns), ("log loss", "accuracy") if classify else model.targets, cells)
     return ["Scores:" if classify else "Error (RMSE):", *table, *_wrapped(" ".join(remarks))]
 
@@ -106,11 +106,11 @@ def _importances(names: Sequence[str], training: Training) -> list[str]:
     if not len(used):
         return []
     shown, hidden = used[:_MOST_INPUTS], used[_MOST_INPUTS:]
-    lines = _table(["share"], [names[i] for i in shown], [[_share(shares[i])] for i in shown])
+    lines = _table(["share"], [names[i] for i in shown], [[shown_share(shares[i])] for i in shown])
     if len(hidden):
-        total = _share(shares[hidden].sum())
+        total = shown_share(shares[hidden].sum())
         lines.append(f"  and {_count(len(hidden), 'more input')}, with {total} in all")
-    if idle := [_label(name) for name, share in zip(names, shares, strict=True) if not share]:
+    if idle := [shown_name(name) for name, share in zip(names, shares, strict=True) if not share]:
         listed = ", ".join(idle) if len(idle) <= _MOST_INPUTS else _count(len(idle), "input")
         lines += _wrapped(f"No effect found: {listed}.")
     return ["Importance of inputs (how far the prediction moves when one is shuffled):", *lines]
@@ -124,7 +124,9 @@ def _goodness_of_fit(model: "Model") -> list[str]:
     chosen = sum(t.kind == "smooth" and not t.direction[codes].any() for t in model.network.terms)
     tried = sorted(model.training.error_by_terms.items())
     labels = [_count(terms, "term") for terms, _ in tried]
-    cells = [[_number(error), "<- chosen" if terms == chosen else ""] for terms, error in tried]
+    cells = [
+        [shown_number(error), "<- chosen" if terms == chosen else ""] for terms, error in tried
+    ]
     header = "held-out error" if len(model.targets) == 1 else "held-out error / SD"
     header = "held-out log loss" if model.classes else header
     return ["Goodness of fit:", *_table([header, ""], labels, cells)]
@@ -152,8 +154,8 @@ def _ridge_coefficients(model: "Model") -> list[str]:
     units = "log odds" if model.classes else "the target's units"
     lines = [f"Coefficients of ridge terms (each term's SD, in {units}):"]
     for block, headers in _term_blocks(len(spreads)):
-        cells = [[_number(spread) for spread in row] for row in spreads[block].T]
-        cells.append([_share(share) for share in shares[block]])
+        cells = [[shown_number(spread) for spread in row] for row in spreads[block].T]
+        cells.append([shown_share(share) for share in shares[block]])
         lines += _table(headers, [*model.outputs, "(importance)"], cells)
     return lines
 
@@ -200,7 +202,7 @@ def _loadings(headers: list[str], inputs: Sequence[str], directions: Floats) -> 
 
 
 def _table(headers: list[str], labels: Sequence[str], cells: list[list[str]]) -> list[str]:
-    names = ["", *map(_label, labels)]
+    names = ["", *map(shown_name, labels)]
     rows = [headers, *cells]
     name_width = max(map(cell_len, names))
     widths = [max(7, *map(len, column)) for column in zip(*rows, strict=True)]
@@ -210,7 +212,7 @@ def _table(headers: list[str], labels: Sequence[str], cells: list[list[str]]) ->
     ]
 
 
-def _label(name: str) -> str:
+def shown_name(name: str) -> str:
     """Shorten a long name in the middle, since related names tend to differ at one end."""
     name, half = _printable(name), _NAME_WIDTH // 2 - 1
     return name if len(name) <= _NAME_WIDTH else f"{name[: half - 1]}...{name[-half:]}"
@@ -226,11 +228,11 @@ def _wrapped(text: str, bullet: str = "") -> list[str]:
     return textwrap.wrap(text, _WIDTH, initial_indent=f"  {bullet}", subsequent_indent=indent)
 
 
-def _number(value: float) -> str:
+def shown_number(value: float) -> str:
     return f"{value:,.0f}" if 1e3 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
-def _share(share: float) -> str:
+def shown_share(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 

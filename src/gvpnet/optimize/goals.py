@@ -14,6 +14,7 @@ from gvpnet.errors import InputError
 from gvpnet.model import Model
 from gvpnet.model.cells import spelled
 from gvpnet.model.frames import listed
+from gvpnet.model.model import fitted_model
 from gvpnet.optimize import local
 from gvpnet.optimize.constraints import Constraint, constrained
 from gvpnet.optimize.loss import loss_network, losses
@@ -87,9 +88,7 @@ def _optimum(
     time_limit: float = 20.0,
     coverage: float = 0.9,
 ) -> Optimum:
-    model = getattr(source, "model_", source)
-    if not isinstance(model, Model):
-        raise InputError(f"Cannot optimise this {type(source).__name__}. Pass a fitted model.")
+    model = fitted_model(source, "optimise")
     if not isinstance(time_limit, Real) or not time_limit > 0:
         raise InputError(f"The time limit must be above 0 seconds, not {time_limit!r}.")
     if not isinstance(coverage, Real) or not 0 < coverage < 1:

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from gvpnet._types import Floats, Ints
 from gvpnet.errors import InputError
 from gvpnet.model import Model
-from gvpnet.model.lens import _loadings
+from gvpnet.model.lens import watched_loadings
 from gvpnet.optimize.region import Region
 from gvpnet.optimize.space import Space
 
@@ -37,7 +37,7 @@ class Envelope:
         views = model.reference.views if model.reference else ()
         spreads, means = model.training.input_spreads, model.training.input_means
         directions = [view for view in views if view.role == "direction"]
-        for view, loadings in zip(directions, _loadings(model).values(), strict=False):
+        for view, loadings in zip(directions, watched_loadings(model).values(), strict=False):
             row = loadings / np.where(spreads > 0, spreads, np.inf)
             slabs.append((view.name, row, *(view.edges[[0, -1]] + row @ means)))
         if model.reference and (dependence := model.reference.dependence):

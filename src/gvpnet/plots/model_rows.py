@@ -10,7 +10,8 @@ import numpy as np
 from gvpnet._types import Floats, Ints
 from gvpnet.errors import InputError
 from gvpnet.model import Model
-from gvpnet.model.summary import _label
+from gvpnet.model.model import fitted_model
+from gvpnet.model.summary import shown_name
 from gvpnet.network import Network
 from gvpnet.plots.style import plain
 
@@ -19,18 +20,12 @@ _GRID, _BACKGROUND, _MOST_LEVELS = 40, 150, 12
 
 
 def as_model(model: Any) -> Model:
-    found = getattr(model, "model_", model)
-    if not isinstance(found, Model):
-        raise InputError(
-            f"Cannot show this {type(model).__name__}. Pass a fitted gvpnet estimator or a "
-            "loaded model."
-        )
-    return found
+    return fitted_model(model, "show")
 
 
 def short(name: object) -> str:
     """Return a user's name as a label that fits on an axis."""
-    return plain(_label(str(name)))
+    return plain(shown_name(str(name)))
 
 
 def checked_index(index: Any, count: int, name: str) -> int:

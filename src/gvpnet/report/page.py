@@ -15,7 +15,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from gvpnet._files import atomic_write
-from gvpnet.model.summary import _number, _share
+from gvpnet.model.summary import shown_number, shown_share
 
 _STYLE = {
     "svg.fonttype": "none",  # Text stays text, so the browser's fonts cover every script.
@@ -33,7 +33,7 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.filters |= {"number": _number, "share": _share, "commas": "{:,}".format}
+_TEMPLATES.filters |= {"number": shown_number, "share": shown_share, "commas": "{:,}".format}
 
 
 @dataclass(frozen=True)
