@@ -27,6 +27,7 @@ SUITES = {
     "optimize": False,
     "report": False,
     "footprint": False,
+    "size": False,
 }
 
 

@@ -17,7 +17,7 @@ from gvpnet.estimators import labels, validation
 from gvpnet.kernels.hashing import Hashes, row_hashes
 from gvpnet.model.cells import SECONDS_PER_DAY, Cells, spelled
 from gvpnet.model.columns import side_by_side
-from gvpnet.model.frames import as_table, frame_names, split
+from gvpnet.model.frames import as_table, frame_names, require_finite, split
 
 MOST_ROWS = 150_000
 MOST_CELLS = 10_000_000
@@ -195,6 +195,7 @@ def _plain(cells: Cells) -> tuple[pl.Series, Floats]:
         words, places = cells.words
         return pl.Series(words, dtype=pl.String)[places], np.array(list(map(_key, words)))[places]
     values = cells.numbers(cells.stored_kind)
+    require_finite(values[:, None], (cells.name,), gaps=True)  # While the row has its number.
     column = pl.Series(values, nan_to_null=True)
     if cells.stored_kind == "date":
         column = (column * (SECONDS_PER_DAY * 1e6)).round().cast(pl.Int64).cast(pl.Datetime("us"))
