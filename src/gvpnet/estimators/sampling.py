@@ -52,7 +52,8 @@ class Labelled:
             names, values = validation.numeric_targets(y, rows)
             missing = np.logical_or.reduce(np.isnan(values), axis=1)
         kept = np.flatnonzero((weights > 0) & ~missing)
-        return cls(names, kept, values[kept], weights[kept], np.count_nonzero(weights[missing]))
+        unlabelled = int(np.count_nonzero(weights[missing]))
+        return cls(names, kept, values[kept], weights[kept], unlabelled)
 
 
 @dataclass(frozen=True)

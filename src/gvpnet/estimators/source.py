@@ -38,8 +38,8 @@ class Encoder:
         """Return the usable rows, and whether the sample failed to prepare for some cell."""
         table = as_table(part[0])
         if not len(table):
-            shapes = (0, len(self.columns.features)), (0, self.outputs), 0
-            return Sample(*map(np.empty, shapes)), False
+            inputs = np.empty((0, len(self.columns.features)))
+            return Sample(inputs, np.empty((0, self.outputs)), np.empty(0)), False
         found = Labelled.of(*part[1:], len(table), bool(self.class_weights))
         inputs, notes = self.columns.read(table)
         kept, targets, weights = found.kept, found.values, found.weights
