@@ -70,7 +70,12 @@ def _case(rows: int, workers: int) -> records.Record:
             return _apart(data, [])
         from distributed import LocalCluster
 
-        settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+        settings = {
+            "threads_per_worker": 1,
+            "host": "127.0.0.1",
+            "dashboard_address": "127.0.0.1:0",
+            "scheduler_kwargs": {"dashboard": False},
+        }
         with (
             LocalCluster(n_workers=workers, memory_limit=f"{WORKER_MB}MB", **settings) as cluster,
             cluster.get_client() as client,

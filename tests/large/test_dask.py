@@ -112,6 +112,7 @@ def test_predicting_is_lazy(rows, in_memory):
         predictions.compute()
     with pytest.raises(InputError, match="lacks the model's column 'b'"):
         in_memory.predict(frame[["a", "site"]])
+    assert in_memory.score(frame, frame["y"]) == in_memory.score(rows, rows["y"])
     for method in in_memory.gradient, in_memory.contributions, in_memory.outside:
         np.testing.assert_array_equal(method(frame).compute(), method(rows))
 
@@ -136,3 +137,5 @@ def test_the_monitor_counts_partitions_as_it_counts_the_whole(rows, in_memory):
     assert alone.reference_.rows == len(rows)
     assert not alone.check(frame).drifted
     assert alone.check(frame.assign(a=frame["a"] + 0.2)).drifted
+    late = DriftMonitor().fit(frame[frame["y"] > 0])  # The first partition is empty.
+    assert late.reference_.schema == alone.reference_.schema

@@ -148,6 +148,28 @@ def test_a_scheduler_gives_the_same_results(rows, model, stream, cluster, tmp_pa
         options._connect(cluster.scheduler_address).close()
 
 
+def test_an_interrupt_while_predictions_are_written_leaves_no_file(
+    rows, model, stream, tmp_path, monkeypatch
+):
+    data, read = written(rows, tmp_path / "t.parquet"), chunks._Parquet.read
+
+    def interrupted(self, span):
+        if span.start > 5000:
+            assert len(list(tmp_path.iterdir())) == 2  # The draft is under way.
+            signal.raise_signal(signal.SIGINT)
+        return read(self, span)
+
+    stream()
+    monkeypatch.setattr(chunks._Parquet, "read", interrupted)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        result = run("predict", model, data, "--jobs", 1, "--out", tmp_path / "out.csv")
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert result.exit_code == 130
+    assert list(tmp_path.iterdir()) == [data]
+
+
 def test_an_interrupt_ends_a_fit_on_a_cluster_and_leaves_no_file(rows, cluster, tmp_path):
     data = written(rows, tmp_path / "t.parquet")
     command = [sys.executable, "-m", "gvpnet", "fit", data, "--target", "y"]

@@ -53,10 +53,11 @@ class DriftMonitor:
         """Take these rows as the reference. Without ``y``, errors are compared with the model's."""
         if (parts := Parts.of(X, y)) is None:
             parts = Parts([(X, y, None)], tuple, name_parts=False)
-        schema = parts.first(_schema) if self.model is None else self.model.reference.schema
+        known = None if self.model is None else self.model.reference.schema
+        schema = known or parts.fold(_schema, _merge_schemas)
         parts = parts.map(partial(_read_reference, schema, self._lens))
         if len(parts.pieces) == 1 and not parts.on_dask:  # Read it once, not in every pass.
-            parts = replace(parts, pieces=[parts.first(tuple)], load=tuple)
+            parts = replace(parts, pieces=list(parts.each(tuple)), load=tuple)
         rows = parts.fold(_count_rows, operator.add)
         if not rows:
             raise InputError("The reference has no rows. Pass the rows to compare with.")
@@ -115,6 +116,12 @@ class DriftMonitor:
 
 def _schema(part: tuple[Any, Any, Any]) -> Schema:
     return Schema.of(part[0])
+
+
+def _merge_schemas(one: Schema, other: Schema) -> Schema:
+    """A part in which a column has only gaps takes it for numbers."""
+    kinds = {n: other.kinds.get(n, k) if k == "number" else k for n, k in one.kinds.items()}
+    return replace(one, kinds=kinds)
 
 
 def _read_reference(schema: Schema, lens: Lens | None, part: tuple[Any, Any, Any]) -> _Read:

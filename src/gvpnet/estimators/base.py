@@ -11,6 +11,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
+from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
@@ -21,7 +22,7 @@ from gvpnet.estimators import validation
 from gvpnet.estimators.evidence import documented_model, drift_reference
 from gvpnet.estimators.labels import Targets, class_targets
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
-from gvpnet.kernels.parts import Parts, is_dask, lazily
+from gvpnet.kernels.parts import Parts, computed, is_dask, lazily
 from gvpnet.model import Model
 from gvpnet.model.columns import Columns
 from gvpnet.model.encoding import learn_columns
@@ -201,6 +202,11 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         """
         return self._ask(self._fitted().predict_interval, X, coverage=coverage, n_jobs=self.n_jobs)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R squared. Of Dask collections, the targets and predictions are gathered."""
+        y, predicted, weights = computed(y, self.predict(X), sample_weight)
+        return r2_score(y, predicted, sample_weight=weights)
+
     def _targets(self, y: Any, weights: Floats) -> Targets:
         names, values = validation.numeric_targets(y, len(weights))
         unlabelled = np.logical_or.reduce(np.isnan(values), axis=1)
@@ -233,6 +239,11 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the log of each class's probability: (rows, classes)."""
         return self._ask(self._fitted().predict_log_proba, X, n_jobs=self.n_jobs)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the accuracy. Of Dask collections, the labels and predictions are gathered."""
+        y, predicted, weights = computed(y, self.predict(X), sample_weight)
+        return accuracy_score(y, predicted, sample_weight=weights)
 
     def _targets(self, y: Any, weights: Floats) -> Targets:
         return class_targets(y, weights, self.class_weight)

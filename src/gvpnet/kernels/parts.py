@@ -44,9 +44,6 @@ class Parts:
         """Change each part as it is loaded."""
         return replace(self, load=partial(_compose, change, self.load))
 
-    def first(self, work: Callable[[Any], _Result]) -> _Result:
-        return next(replace(self, pieces=self.pieces[:1]).each(work))
-
     def each(self, work: Callable[[Any], _Result]) -> Iterator[_Result]:
         """Yield ``work`` of each part in order, holding only a few results at a time."""
         numbered = list(enumerate(self.pieces))
@@ -81,6 +78,10 @@ class Parts:
 
 def is_dask(value: Any) -> bool:
     return "dask.base" in sys.modules and sys.modules["dask.base"].is_dask_collection(value)
+
+
+def computed(*values: Any) -> list[Any]:
+    return [value.compute() if is_dask(value) else value for value in values]
 
 
 def lazily(answer: Callable[[Any], Any], X: Any) -> Any:
