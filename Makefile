@@ -16,7 +16,7 @@ demo: $(DEMO_ENV)/.installed
 	@echo "Open $(DEMO)/report.html in a browser"
 
 test: $(DEV_ENV)/.installed
-	$(DEV_ENV)/bin/python -m pytest
+	$(DEV_ENV)/bin/python -m pytest -n auto --maxprocesses 4
 
 lint: $(DEV_ENV)/.installed
 	$(DEV_ENV)/bin/ruff check .

@@ -329,5 +329,5 @@ def test_the_command_refuses(arguments, message, tmp_path, monkeypatch):
 
 
 def test_an_estimator_must_be_fitted():
-    with pytest.raises(InputError, match="Pass a fitted estimator"):
+    with pytest.raises(InputError, match="not fitted yet"):
         export.to_c(gvpnet.GVPRegressor())

@@ -123,5 +123,5 @@ def test_other_files(tmp_path):
 
 
 def test_swapped_arguments_are_explained(make_model, path):
-    with pytest.raises(InputError, match=r"save\(model, path\)"):
+    with pytest.raises(InputError, match="loaded model first"):
         save(path, make_model())
