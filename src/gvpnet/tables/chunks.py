@@ -19,8 +19,8 @@ from gvpnet.tables.options import ReadOptions
 from gvpnet.tables.sources import TextFile, open_text
 from gvpnet.tables.table import Table
 
-CHUNK_BYTES = 32 << 20
-CHUNK_CELLS = 4_000_000
+CHUNK_BYTES = 16 << 20
+CHUNK_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
