@@ -15,6 +15,7 @@ from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.loss import Loss
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.kernels.binning import add_hat_sums, best_chain
+from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Term
 
 _MOST_KNOTS = 512
@@ -58,13 +59,13 @@ def candidate_lines(sample: Chunk, importance: Floats, signs: Floats) -> list[Li
 
 
 def fit_lines(
-    lines: list[Line], rows: Chunk, fitted: Floats, loss: Loss, noise: Floats
+    lines: list[Line], rows: Chunk, fitted: Floats, loss: Loss, noise: Floats, n_jobs: int | None
 ) -> list[Floats]:
     """Backfit the residuals. Return each line's values, of shape (outputs, knots)."""
     curvatures = loss.curvatures(fitted).clip(_LEAST_CURVATURE)
     residuals = loss.errors(rows.targets, fitted, rows.weights)[1] / curvatures
     values = [np.zeros((len(noise), len(line.knots))) for line in lines]
-    all_positions = [line.positions(rows) for line in lines]
+    all_positions = map_threads(lambda line: line.positions(rows), lines, n_jobs)
     for output, scale in enumerate(np.sqrt(noise)):
         left, weights = residuals[output, None] / scale, rows.weights * curvatures[output]
         positions = dict(enumerate(all_positions))

@@ -1,8 +1,11 @@
 """The smooth parallel network: the mean of members, with detail terms and a Gaussian process."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
+from operator import call
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +30,7 @@ from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State, finish, improve
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.threads import map_threads
+from gvpnet.network import Network
 
 _SIZES = (2, 5, 10, 17, 26, 40)
 _ROUNDS = 3
@@ -69,28 +73,46 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     larger = min([s for s in errors if s > size and errors[s] < _HEDGE * errors[size]] or [size])
 
     options.progress("Fitting detail terms", 0.85)
-    rows = problem.everything()
-    some = Chunk.join(rows.head(20_000))
+    some = Chunk.join(problem.everything().head(20_000))
     lines = detail.candidate_lines(some, _importance(members, size), problem.frame.form.signs)
     sizes = zip(members, cycle([size, larger]), strict=False)
     finished = map_threads(lambda pair: _finish(*pair, size, lines), sizes, options.n_jobs)
-    noise = np.mean([part.state.priors.noise for part in finished], axis=0)
-    fits = [part.state.curves for part in finished]
-    network = trace(fits, noise, problem.frame, rows, merge=True)
-
     share = _detail_share(members, finished)
-    if share.any():
-        values = [share * curve for curve in _details(fits, noise, rows, lines)]
-        terms = (*network.terms, *detail.detail_terms(lines, values, problem.frame))
-        network = replace(network, terms=terms)
-    held_out = [part.smooth_held_out + share * part.detail_held_out for part in finished]
+    held_out = np.hstack([part.smooth_held_out + share * part.detail_held_out for part in finished])
+    fits = [part.state.curves for part in finished]
     ratio = averaging_ratio(problem, fits, held_out_errors(members, size), options.seed)
+
+    jobs: list[Callable[[], Any]] = [
+        partial(_mean, problem, finished, lines, share, options.n_jobs)
+    ]
     if Kriging.suits(problem):
         options.progress("Fitting a Gaussian process", 0.88)
-        network, mixed = blend(network, np.hstack(held_out), Kriging.fit(problem, options.seed))
-        ratio[(mixed != np.hstack(held_out)).any(axis=1)] = 1.0
-        held_out = [mixed]
-    return problem.result(network, held_out, error_by_terms=errors, averaging_ratio=ratio)
+        jobs.append(partial(Kriging.fit, problem, options.seed))
+    network, *processes = map_threads(call, jobs, options.n_jobs)
+    for process in processes:
+        network, mixed = blend(network, held_out, process)
+        ratio[(mixed != held_out).any(axis=1)] = 1.0
+        held_out = mixed
+    return problem.result(network, [held_out], error_by_terms=errors, averaging_ratio=ratio)
+
+
+def _mean(
+    problem: Problem,
+    finished: list[_Finished],
+    lines: list[detail.Line],
+    share: Floats,
+    n_jobs: int | None,
+) -> Network:
+    """The members' mean, with this share of the detail terms through its residuals."""
+    noise = np.mean([part.state.priors.noise for part in finished], axis=0)
+    fits, rows = [part.state.curves for part in finished], problem.everything()
+    network = trace(fits, noise, problem.frame, rows, merge=True)
+    if not share.any():
+        return network
+    values = [share * curve for curve in _details(fits, noise, rows, lines, n_jobs)]
+    return replace(
+        network, terms=(*network.terms, *detail.detail_terms(lines, values, problem.frame))
+    )
 
 
 def _enough(members: list[Member], errors: dict[int, float]) -> bool:
@@ -134,11 +156,11 @@ def _on_own_rows(member: Member, size: int) -> State:
 
 
 def _details(
-    fits: list[Curves], noise: Floats, rows: Rows, lines: list[detail.Line]
+    fits: list[Curves], noise: Floats, rows: Rows, lines: list[detail.Line], n_jobs: int | None = 1
 ) -> list[Floats]:
     rows = rows.head(_DETAIL_ROWS)
     fitted = np.hstack([np.mean([fit.predict(c.features) for fit in fits], axis=0) for c in rows])
-    return detail.fit_lines(lines, Chunk.join(rows), fitted, fits[0].form.loss, noise)
+    return detail.fit_lines(lines, Chunk.join(rows), fitted, fits[0].form.loss, noise, n_jobs)
 
 
 def _detail_share(members: list[Member], finished: list[_Finished]) -> Floats:
