@@ -3,13 +3,11 @@ import polars as pl
 import pytest
 
 from gvpnet.estimators import sampling
-from gvpnet.fitting import pursuit
 
 
 @pytest.fixture
 def small_sample(monkeypatch):
     monkeypatch.setattr(sampling, "MOST_ROWS", 3000)
-    monkeypatch.setattr(pursuit, "_LARGE_TABLE", 2000)  # As a sample of the usual size is.
 
 
 @pytest.fixture(scope="session")

@@ -117,6 +117,12 @@ def test_predicting_is_lazy(rows, in_memory):
         np.testing.assert_array_equal(method(frame).compute(), method(rows))
 
 
+def test_a_loaded_model_is_lazy_too_and_matches_by_name(in_memory, rows):
+    frame = rows.to_pandas().iloc[:500, ::-1]
+    ends = in_memory.model_.predict_interval(dd.from_pandas(frame, npartitions=2), 0.8)
+    np.testing.assert_array_equal(ends.compute(), in_memory.predict_interval(frame, 0.8))
+
+
 def test_refusals_name_their_cause(rows, monkeypatch):
     frame = lazy(rows)
     monkeypatch.setattr(streaming, "MOST_STORED_ROWS", 10_000)

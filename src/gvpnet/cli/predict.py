@@ -70,7 +70,7 @@ def predict(
             raise InputError("--interval is for numbers, and this model gives classes. Drop it.")
         flags = encoding, separator, decimal, header_line, sheet
         table, chunks = options.open_data(data, scheduler, jobs, *flags)
-        names = _names(fitted, table, by_position=header_line == 0)
+        names = input_names(fitted, table, by_position=header_line == 0)
         threads = jobs if chunks is None else 1
         work = _Work(fitted, names, interval, with_inputs, flag_outside, threads)
         answers = [work(table)] if chunks is None else chunks.parts.each(work)
@@ -106,7 +106,7 @@ class _Work:
     def __call__(self, table: "Table") -> _Answer:
         import polars as pl
 
-        rows = _read(self.model, table, self.names)
+        rows = read_inputs(self.model, table, self.names)
         features, notes = self.model.columns.read(rows)
         outside, first = _outside(self.model, table, features)
         # The notes hold these. Chunks run in threads, where catch_warnings is not safe.
@@ -154,14 +154,14 @@ def _summed(notes: list[str]) -> list[str]:
     ]
 
 
-def _read(model: "Model", table: "Table", names: list[str]) -> "pl.DataFrame":
+def read_inputs(model: "Model", table: "Table", names: list[str]) -> "pl.DataFrame":
     import polars as pl
 
     pairs = zip(model.columns.entries, names, strict=True)
     return pl.DataFrame({entry.name: table.column_as(name, entry.kind) for entry, name in pairs})
 
 
-def _names(model: "Model", table: "Table", by_position: bool) -> list[str]:
+def input_names(model: "Model", table: "Table", by_position: bool) -> list[str]:
     """Match the columns by name, unless the file has none."""
     names = list(model.columns.names)
     if by_position and not set(names) <= set(table.frame.columns):

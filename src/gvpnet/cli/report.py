@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gvpnet.cli import options
+from gvpnet.cli.predict import input_names, read_inputs
 from gvpnet.cli.running import check_output, instant_interrupt
 from gvpnet.cli.terminal import note, tell
 from gvpnet.errors import InputError
@@ -39,7 +40,8 @@ def report(
 
         fitted = load_model(model)
         table = options.read_data(data, encoding, separator, decimal, header_line, sheet)
-        page = model_report(fitted, _rows(fitted, table, header_line == 0), _targets(fitted, table))
+        rows = read_inputs(fitted, table, input_names(fitted, table, header_line == 0))
+        page = model_report(fitted, rows, _targets(fitted, table))
     save_page(page, out)
 
 
@@ -60,16 +62,6 @@ def check_page(path: Path | None, flag: str, *others: Path | None) -> None:
 def save_page(page: "Report", path: Path) -> None:
     page.save(path)
     tell(f"Wrote the report to {path}.")
-
-
-def _rows(model: "Model", table: "Table", by_position: bool) -> Any:
-    import polars as pl
-
-    entries, names = model.columns.entries, list(model.columns.names)
-    if by_position and table.frame.width == len(names):
-        names = table.frame.columns
-    pairs = zip(entries, table.find_all(names), strict=True)
-    return pl.DataFrame({entry.name: table.column_as(name, entry.kind) for entry, name in pairs})
 
 
 def _targets(model: "Model", table: "Table") -> Any:

@@ -22,7 +22,7 @@ from gvpnet.estimators import validation
 from gvpnet.estimators.evidence import documented_model, drift_reference
 from gvpnet.estimators.labels import Targets, class_targets
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
-from gvpnet.kernels.parts import Parts, computed, is_dask, lazily
+from gvpnet.kernels.parts import Parts, computed, is_dask
 from gvpnet.model import Model
 from gvpnet.model.columns import Columns
 from gvpnet.model.encoding import learn_columns
@@ -163,11 +163,9 @@ class NetworkEstimator(BaseEstimator):
         return self.model_
 
     def _ask(self, method: Callable[..., Any], X: Any, **settings: Any) -> Any:
-        """Call a method of the model: at once, or lazily for a Dask collection."""
-        if is_dask(X):
-            settings |= {"n_jobs": 1} if "n_jobs" in settings else {}  # Dask has the threads.
-            return lazily(functools.partial(method, **settings), X)
-        return method(validation.new_inputs(self, self._fitted().columns, X), **settings)
+        """Check ``X`` as scikit-learn would, and call a method of the model."""
+        checked = X if is_dask(X) else validation.new_inputs(self, self._fitted().columns, X)
+        return method(checked, **settings)
 
     def _run_options(self, progress: Progress | None) -> RunOptions:
         if not isinstance(self.extrapolation, str) or self.extrapolation not in EXTRAPOLATIONS:

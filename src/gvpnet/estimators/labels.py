@@ -37,14 +37,14 @@ class Targets:
 
 def class_targets(y: Any, weights: Floats, class_weight: Any) -> Targets:
     """Read one column of labels. The classes are those of the rows with a positive weight."""
-    name, (labels, missing) = _read(y)
+    name, (labels, missing) = read_labels(y)
     if len(labels) != len(weights):
         raise InputError(
             f"X has {len(weights):,} rows but y has {len(labels):,}. Give one for each row."
         )
     weights, notes = drop_unlabelled(missing, weights)
     kept = weights > 0
-    classes, numbers = _classes(labels[kept])
+    classes, numbers = number_classes(labels[kept])
     _check_classes(name, classes, len(numbers))
     totals = np.bincount(numbers, weights[kept]).astype(np.float64)
     weights = weights.copy()
@@ -54,7 +54,7 @@ def class_targets(y: Any, weights: Floats, class_weight: Any) -> Targets:
     return Targets((name,), values, weights, notes, classes)
 
 
-def _read(y: Any) -> tuple[str, _Column]:
+def read_labels(y: Any) -> tuple[str, _Column]:
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     if nw.dependencies.is_into_series(y):
@@ -101,7 +101,7 @@ def _gaps(values: np.ndarray) -> Bools:
     return np.fromiter(gaps, dtype=bool, count=len(values))
 
 
-def _classes(labels: np.ndarray) -> tuple[tuple[Any, ...], Ints]:
+def number_classes(labels: np.ndarray) -> tuple[tuple[Any, ...], Ints]:
     """The sorted labels as plain Python values, and each row's number among them."""
     if labels.dtype != object:
         if labels.dtype.kind in "mM":  # In nanoseconds they would become integers.

@@ -45,7 +45,7 @@ class Labelled:
     def of(cls, y: Any, weights: Any, rows: int, classify: bool) -> Self:
         weights = validation.part_weights(weights, rows)
         if classify:
-            name, (values, missing) = labels._read(y)
+            name, (values, missing) = labels.read_labels(y)
             names: tuple[str, ...] = (name,)
             validation.require_one_each(rows, len(values))
         else:
@@ -88,7 +88,7 @@ class Draw:
         totals: Counter[Any] = Counter()
         target_keys = found.values
         if classify:
-            classes, numbers = labels._classes(found.values)
+            classes, numbers = labels.number_classes(found.values)
             if len(classes) > labels.MOST_CLASSES:
                 labels.class_targets(part[1], np.ones(rows), None)  # Refuses, and says why.
             numbers = numbers.astype(np.int64)
@@ -114,7 +114,7 @@ class Draw:
         _, first, groups = np.unique(self.hashes, return_index=True, return_inverse=True)
         chosen = np.arange(len(first)) < sample_rows(self.inputs.width)
         if self.class_totals:
-            classes, numbers = labels._classes(self.targets[first])
+            classes, numbers = labels.number_classes(self.targets[first])
             for number in range(len(classes)):
                 chosen[np.flatnonzero(numbers == number)[:_ROWS_PER_CLASS]] = True
         rows = first[chosen]
@@ -142,7 +142,7 @@ class Draw:
         """The weights, with the classes in the proportions of the whole table."""
         if not self.class_totals:
             return self.weights
-        classes, numbers = labels._classes(self.targets)
+        classes, numbers = labels.number_classes(self.targets)
         totals = np.array([self.class_totals[label] for label in classes])
         drawn = np.bincount(numbers, self.weights)
         return self.weights * (totals / totals.sum() * drawn.sum() / drawn)[numbers]

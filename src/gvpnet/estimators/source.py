@@ -45,7 +45,7 @@ class Encoder:
         kept, targets, weights = found.kept, found.values, found.weights
         if self.class_weights:
             order = list(self.class_weights)
-            present, numbers = labels._classes(found.values)
+            present, numbers = labels.number_classes(found.values)
             numbers = np.array(list(map(order.index, present)), np.int64)[numbers.astype(np.int64)]
             weights = weights * np.array(list(self.class_weights.values()))[numbers]
             targets = indicators(numbers, len(order))

@@ -42,7 +42,7 @@ def fit_pursuit(
 ) -> Fit:
     """Fit ``n_terms`` terms or, given None, the fewest whose held-out error is near the best."""
     table = DistinctRows.of(sample, options.seed)
-    folds = table.folds(1 if len(table) > _LARGE_TABLE else _FOLDS, 1 / _FOLDS)
+    folds = table.folds(1 if options.source or len(table) > _LARGE_TABLE else _FOLDS, 1 / _FOLDS)
     problem = Problem.of(table, folds, task, warp=False, source=options.source)
     if problem.is_level:
         return problem.level_result()

@@ -3,14 +3,16 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, TypeVar
+from functools import partial, wraps
+from inspect import signature
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from gvpnet._types import Bools, Floats
 from gvpnet.drift.reference import Reference
 from gvpnet.errors import FitWarning, InputError
+from gvpnet.kernels.parts import is_dask, lazily
 from gvpnet.model.cells import spelled
 from gvpnet.model.classes import indicators, log_probabilities, output_names, output_probabilities
 from gvpnet.model.columns import Columns
@@ -21,6 +23,22 @@ from gvpnet.model.summary import summarise
 from gvpnet.network import Network
 
 _Result = TypeVar("_Result")
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+def _lazy_on_dask(method: _Method) -> _Method:
+    """Answer a Dask collection with a Dask array."""
+
+    @wraps(method)
+    def answer(self: "Model", X: Any, *arguments: Any, **settings: Any) -> Any:
+        if not is_dask(X):
+            return method(self, X, *arguments, **settings)
+        parameters = list(signature(method).parameters)
+        settings |= dict(zip(parameters[2:], arguments, strict=False))
+        settings |= {"n_jobs": 1} if "n_jobs" in parameters else {}  # Dask has the threads.
+        return lazily(partial(getattr(self, method.__name__), **settings), X)
+
+    return cast(_Method, answer)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,6 +99,7 @@ class Model:
         """The network, under the name that it has on an estimator."""
         return self.network
 
+    @_lazy_on_dask
     def predict(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
         """Return the predictions, of shape (rows[, outputs]), or the most probable labels."""
         outputs = self._ask(partial(self.network.predict, n_jobs=n_jobs), X)
@@ -88,20 +107,24 @@ class Model:
             return outputs
         return self.classes_[outputs.argmax(1) if outputs.ndim == 2 else (outputs > 0).astype(int)]
 
+    @_lazy_on_dask
     def decision_function(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """Return the second class's log odds (rows,), or of more classes the logits of each."""
         self._require_classes()
         return self._ask(partial(self.network.predict, n_jobs=n_jobs), X)
 
+    @_lazy_on_dask
     def predict_log_proba(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """Return the log of each class's probability: (rows, classes)."""
         logits = self.decision_function(X, n_jobs=n_jobs)
         return log_probabilities(logits.reshape(-1, self.network.n_outputs))
 
+    @_lazy_on_dask
     def predict_proba(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """Return each class's probability: (rows, classes)."""
         return np.exp(self.predict_log_proba(X, n_jobs=n_jobs))
 
+    @_lazy_on_dask
     def predict_interval(
         self, X: Any, coverage: float = 0.9, *, n_jobs: int | None = None
     ) -> Floats:
@@ -118,6 +141,7 @@ class Model:
 
         return self._ask(ends, X)
 
+    @_lazy_on_dask
     def gradient(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """Return the smooth network's slopes in original units: (rows[, outputs], inputs).
 
@@ -131,10 +155,12 @@ class Model:
             slopes[..., [entry.kind == "category" for entry in self.columns.entries]] = np.nan
         return self._with_left_out(slopes)
 
+    @_lazy_on_dask
     def contributions(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """Return what each term adds to the intercept: (rows, terms[, outputs])."""
         return self._ask(partial(self.network.contributions, n_jobs=n_jobs), X)
 
+    @_lazy_on_dask
     def outside(self, X: Any) -> Bools:
         """Flag the rows with a number or date beyond its training range."""
         return self._ask(self.network.outside, X)
