@@ -1,4 +1,4 @@
-"""Tells whether new rows differ from reference rows, and where. See docs/drift.md."""
+"""Tells whether new rows differ from reference rows, and where."""
 
 from gvpnet.drift.findings import DriftResult, Finding
 from gvpnet.drift.monitor import DriftMonitor
