@@ -47,8 +47,12 @@ def run(args: argparse.Namespace) -> str:
 
 def _measure(function: Callable[..., np.ndarray], rows: int, seed: int) -> records.Record:
     (X, y), (X_test, y_test) = runs(function, rows, seed), runs(function, 2000, seed + 1)
-    kernel = ConstantKernel() * RBF(np.full(X.shape[1], np.sqrt(X.shape[1])))
-    process = GaussianProcessRegressor(kernel + WhiteKernel(1e-3, (1e-10, 1)), normalize_y=True)
+    # From one start, with the default bounds, it often ends as a constant and is no rival.
+    kernel = ConstantKernel(1, (0.1, 1e5)) * RBF(np.ones(X.shape[1]), (0.2, 1e3))
+    kernel += WhiteKernel(1e-2, (1e-10, 1))
+    process = GaussianProcessRegressor(
+        kernel, normalize_y=True, n_restarts_optimizer=3, random_state=0
+    )
     models = {
         "ours": gvpnet.ParallelGVPRegressor(),
         "kriging": make_pipeline(StandardScaler(), process),
