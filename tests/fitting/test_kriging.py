@@ -22,12 +22,21 @@ def test_the_likelihoods_gradient_matches_differences():
 
 @pytest.mark.parametrize("inputs", [1, 2, 7])
 @pytest.mark.parametrize("shape", [0.5, 100.0])
-def test_waves_have_the_covariance(inputs, shape):
+@pytest.mark.parametrize("noise", [1e-10, 0.1])
+def test_waves_have_the_covariance(inputs, shape, noise):
     rng = np.random.default_rng(1)
     rows = rng.normal(size=(30, inputs))
-    covariance = Covariance(rng.uniform(0.2, 0.8, inputs), np.zeros(inputs), 0.0, shape)
+    covariance = Covariance(rng.uniform(0.2, 0.8, inputs), np.zeros(inputs), noise, shape)
     features = Waves.draw(covariance, rng).features(rows)
     assert np.abs(features @ features.T - covariance.smooth_part(rows)[0]).mean() < 0.03
+
+
+def test_less_noise_moves_the_waves_to_higher_frequencies():
+    def top_decile(noise):
+        covariance = Covariance(np.ones(3), np.zeros(3), noise, 10.0)
+        return np.quantile(Waves.draw(covariance, np.random.default_rng(0)).frequencies, 0.9)
+
+    assert top_decile(1e-10) > 1.3 * top_decile(0.1)
 
 
 def test_a_few_runs_of_a_smooth_function_are_enough():

@@ -14,6 +14,8 @@ _WAVES = 2560
 _DIRECTIONS = (1, 64, 128, 256)
 """For one, two, three, and more inputs."""
 _MOST_KNOTS = 1024
+_LOGS, _STEP = np.linspace(-16, 16, 3201, retstep=True)
+"""Logs of squared frequencies."""
 
 
 @dataclass(frozen=True)
@@ -32,12 +34,9 @@ class Waves:
         sets = np.linalg.qr(rng.standard_normal((-(-count // inputs), inputs, inputs))).Q
         each = min(_WAVES // count, 256)
         strata = (np.arange(each) + rng.random((count, each))) / each
-        scales = rng.gamma(covariance.shape, 1 / covariance.shape, 20_000)
-        spectrum = np.sort(np.sqrt(rng.chisquare(inputs, len(scales)) * scales))
-        # The rare high frequencies are drawn more often, and weigh less.
-        frequencies = np.interp(1 - strata**2, np.linspace(0, 1, len(spectrum)), spectrum)
+        frequencies, weights = _draw_frequencies(covariance, strata, rng)
         directions = sets.reshape(-1, inputs)[:count] * covariance.rates
-        return cls(directions, frequencies, np.sqrt(strata / strata.sum()))
+        return cls(directions, frequencies, np.sqrt(weights / weights.sum()))
 
     def features(self, inputs: Floats, dtype: type = np.float64) -> Floats:
         """Shape (rows, 2 * waves). Their inner products approximate the covariance."""
@@ -72,3 +71,31 @@ class Waves:
             values = np.exp(1j * np.outer(knots, frequencies)) * overshoot @ height
             curves.append((knots, values.real))
         return curves
+
+
+def _draw_frequencies(
+    covariance: Covariance, strata: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """Draw from a flattened spectrum at the quantiles ``strata``, with weights that undo that.
+
+    The less noise there is, the further into the spectrum's high tail the fit reaches, so the
+    flatter that tail is made. Frequencies with far less power than the noise are never drawn.
+    """
+    density = _spectrum(len(covariance.rates), covariance.shape)
+    high_power = np.clip(4 / -np.log(min(covariance.noise, 0.1)), 0.1, 0.6)
+    chances = density ** np.where(np.arange(len(density)) > density.argmax(), high_power, 0.7)
+    chances[density < 0.01 * min(covariance.noise, 1e-3)] = 0.0
+    drawn = np.searchsorted(np.cumsum(chances) / chances.sum(), strata)
+    logs = _LOGS[drawn] + _STEP * (rng.random(drawn.shape) - 0.5)
+    return np.exp(logs / 2), density[drawn] / chances[drawn]
+
+
+def _spectrum(inputs: int, shape: float) -> Floats:
+    """The rational quadratic's density over ``_LOGS``, with a peak of 1.
+
+    A squared frequency is a chi-squared times a gamma variable, so their logs' densities convolve.
+    """
+    of_chi_squared = np.exp(inputs / 2 * _LOGS - np.exp(_LOGS) / 2)
+    of_gamma = np.exp(shape * (1 + _LOGS - np.exp(_LOGS)))
+    density = np.convolve(of_chi_squared, of_gamma, "same")
+    return density / density.max()
