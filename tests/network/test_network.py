@@ -49,6 +49,16 @@ def test_is_the_intercept_plus_interpolated_curves(outputs):
     np.testing.assert_allclose(network.predict(ROWS), total.squeeze(), atol=1e-9)
 
 
+def test_long_curves_are_read_in_place_with_the_same_bits(monkeypatch):
+    joined = random_network(2)
+    expected = joined.predict(ROWS), joined.contributions(ROWS), joined.gradient(ROWS)
+    monkeypatch.setattr("gvpnet.kernels.evaluate._LONG_CURVE", 40)
+    apart = random_network(2)
+    found = apart.predict(ROWS), apart.contributions(ROWS), apart.gradient(ROWS)
+    np.testing.assert_equal(found, expected)
+    assert np.shares_memory(apart._curves[-1].knots, apart.terms[-1].knots)
+
+
 @settings(deadline=None, derandomize=True)
 @given(st.lists(st.floats(-1e300, 1e300), min_size=1, max_size=80, unique=True))
 def test_is_exact_at_knots_however_they_are_spaced(knots):

@@ -6,6 +6,7 @@ any row's sum, and the cache misses of a long curve overlap. Indices are unsigne
 spares Numba's test for negative ones.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from gvpnet._types import Bools, Floats, Ints
 from gvpnet.kernels.compiler import frozen, kernel
 
 _BLOCK = 256
+_LONG_CURVE = 1 << 15
 _ONE = np.uint64(1)
 
 
@@ -33,8 +35,15 @@ class Curves(NamedTuple):
 
 def pack_curves(
     knots: Sequence[Floats], tables: Sequence[Floats], sloped_ends: Sequence[bool]
-) -> Curves:
-    """Prepare one or more curves for reading. A single curve is not copied."""
+) -> list[Curves]:
+    """Prepare curves for reading, in order. Runs of short ones are joined; no long one is copied."""
+    is_long = [len(curve) >= _LONG_CURVE for curve in knots]
+    starts = [i for i, long in enumerate(is_long) if i == 0 or long or is_long[i - 1]]
+    runs = itertools.starmap(slice, itertools.pairwise([*starts, len(knots)]))
+    return [_join(knots[run], tables[run], sloped_ends[run]) for run in runs]
+
+
+def _join(knots: Sequence[Floats], tables: Sequence[Floats], sloped_ends: Sequence[bool]) -> Curves:
     # A short curve gets about a bucket per gap, however uneven; a long one must stay small.
     counts = [max(len(curve) // 2, min(8 * len(curve), 2048)) + 1 for curve in knots]
     bucket_starts = np.cumsum([0, *counts])
@@ -70,7 +79,7 @@ def add_terms(
     X: Floats,
     directions: Floats,
     origin: Floats,
-    curves: Curves,
+    packs: Sequence[Curves],
     out: Floats,
     *,
     slopes: bool = False,
@@ -80,7 +89,12 @@ def add_terms(
     ``out`` is C-ordered, with shape (1, outputs, rows) for the sum or (terms, outputs, rows) to
     keep the terms apart. At a knot the slope is the one to its right; at the last, to its left.
     """
-    _add_terms(frozen(X), frozen(directions), frozen(origin), *curves, slopes, out)
+    X, origin, first = frozen(X), frozen(origin), 0
+    for curves in packs:
+        terms = slice(first, first + len(curves.sloped_ends))
+        part = out[terms] if len(out) > 1 else out
+        _add_terms(X, frozen(directions[terms]), origin, *curves, slopes, part)
+        first = terms.stop
 
 
 def column_range(X: Floats) -> tuple[Floats, Floats]:

@@ -166,17 +166,12 @@ class Network:
         return [linear and term.kind != "interpolating" for term in self.terms]
 
     @cached_property
-    def _curves(self) -> evaluate.Curves | None:
-        if not self.terms:
-            return None
+    def _curves(self) -> list[evaluate.Curves]:
         knots, tables = [term.knots for term in self.terms], [term.table for term in self.terms]
         return evaluate.pack_curves(knots, tables, self._sloped_ends)
 
     def _add_terms(self, rows: Floats, out: Floats, *, slopes: bool = False) -> Floats:
-        if self._curves is not None:
-            evaluate.add_terms(
-                rows, self._directions, self.origin, self._curves, out, slopes=slopes
-            )
+        evaluate.add_terms(rows, self._directions, self.origin, self._curves, out, slopes=slopes)
         return out
 
     def _map(
