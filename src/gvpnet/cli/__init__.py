@@ -1,5 +1,7 @@
 """The command line. Commands import the library inside themselves, so that help is instant."""
 
+import atexit
+import gc
 from collections.abc import Callable
 from typing import Annotated
 
@@ -44,4 +46,7 @@ def _program(
 
 
 def main() -> None:
+    # Searching the libraries' objects for cycles, as they load and at exit, slows a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="gvpnet")

@@ -36,7 +36,7 @@ class Curves(NamedTuple):
 def pack_curves(
     knots: Sequence[Floats], tables: Sequence[Floats], sloped_ends: Sequence[bool]
 ) -> list[Curves]:
-    """Prepare curves for reading, in order. Runs of short ones are joined; no long one is copied."""
+    """Prepare curves for reading, in order. Runs of short ones are joined; long ones stay put."""
     is_long = [len(curve) >= _LONG_CURVE for curve in knots]
     starts = [i for i, long in enumerate(is_long) if i == 0 or long or is_long[i - 1]]
     runs = itertools.starmap(slice, itertools.pairwise([*starts, len(knots)]))
