@@ -3,6 +3,7 @@
 import numpy as np
 
 from gvpnet._types import Floats, Ints
+from gvpnet.kernels.evaluate import read_curve
 from gvpnet.network import Network
 
 _LOOKUPS = 500_000
@@ -31,9 +32,8 @@ def column_importances(
         moves = swaps[used] * term.direction[used, None]
         if read.sum() < len(used):
             moves = np.add.reduceat(moves, np.flatnonzero(np.diff(sources[used], prepend=-1)))
-        for change, values in zip(changes, term.table.T / output_scales[:, None], strict=True):
-            before = np.interp(along, term.knots, values)
-            change[read] += np.interp(along + moves, term.knots, values) - before
+        values = read_curve(np.vstack([along, along + moves]), term.knots, term.table)
+        changes[:, read] += (values[:, 1:] - values[:, :1]) / output_scales[:, None, None]
     importances = np.zeros(sources[-1] + 1)
     importances[sources[starts]] = (changes**2).sum(axis=0) @ (weights * np.roll(weights, 1))
     return importances / (importances.sum() or 1.0)

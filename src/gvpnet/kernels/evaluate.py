@@ -97,6 +97,14 @@ def add_terms(
         first = terms.stop
 
 
+def read_curve(places: Floats, knots: Floats, table: Floats) -> Floats:
+    """One level-ended curve, shape (outputs, *places.shape). ``np.interp`` would copy its knots."""
+    values = np.zeros((1, table.shape[1], places.size))
+    curve = pack_curves([knots], [table], [False])
+    add_terms(places.reshape(-1, 1), np.ones((1, 1)), np.zeros(1), curve, values)
+    return values.reshape(-1, *places.shape)
+
+
 def column_range(X: Floats) -> tuple[Floats, Floats]:
     """Return each column's least and greatest value, in one pass."""
     X = frozen(X)

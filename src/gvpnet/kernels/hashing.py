@@ -8,6 +8,7 @@ from gvpnet.kernels.compiler import frozen, kernel
 
 Hashes = NDArray[np.uint64]
 
+_BLOCK = 64
 _NEGATIVE_ZERO = np.uint64(1 << 63)
 
 
@@ -29,9 +30,11 @@ def _mix(state: np.uint64) -> np.uint64:
 
 @kernel
 def _hash_rows(bits: Hashes, seed: np.uint64, hashes: Hashes) -> None:
-    for row in range(bits.shape[0]):
-        state = _mix(seed)
+    for start in range(0, len(bits), _BLOCK):  # Rows in step, since each one's steps are serial.
+        block, states = bits[start : start + _BLOCK], hashes[start : start + _BLOCK]
+        for row in range(len(states)):
+            states[row] = _mix(seed)
         for column in range(bits.shape[1]):
-            word = bits[row, column]
-            state = _mix(state if word == _NEGATIVE_ZERO else state ^ word)
-        hashes[row] = state
+            for row in range(len(states)):
+                word = block[row, column]
+                states[row] = _mix(states[row] if word == _NEGATIVE_ZERO else states[row] ^ word)

@@ -13,6 +13,7 @@ import numpy as np
 
 from gvpnet._types import Bools, Floats
 from gvpnet.errors import InputError
+from gvpnet.kernels.medians import bracketed_medians
 from gvpnet.model.cells import Cells, as_days, as_number
 from gvpnet.model.columns import Columns
 from gvpnet.model.features import Column
@@ -24,6 +25,7 @@ MAX_FEATURES = 20_000
 MAX_CELLS = 1_000_000_000
 MAX_LEVELS = 100_000
 
+_LONG_TABLE = 100_000
 _FEW_LEVELS = 24
 _FREQUENT_LEVELS = 12
 _IDENTIFIER = re.compile(
@@ -60,17 +62,21 @@ def learn_columns(
     names = given or tuple(f"x{index}" for index in range(width))
     weights = np.ones(rows) if weights is None else weights
     parts = split(table, names, range(width))
-    kinds = [_kind(cells, weights > 0) for cells in parts]
+    kept = weights > 0
+    kinds = [_kind(cells, kept) for cells in parts]
 
-    reasons = _reasons_to_leave_out(parts, kinds, weights > 0, targets) if given else {}
+    reasons = _reasons_to_leave_out(parts, kinds, kept, targets) if given else {}
     if len(reasons) == len(parts):
         reasons = {}
     notes = [f"Left out column {name!r}, which {why}." for name, why in reasons.items()]
     entries = []
-    for cells, kind in zip(parts, kinds, strict=True):
+    for cells, kind, median in zip(parts, kinds, _quick_medians(table, weights), strict=True):
         if cells.name in reasons:
             continue
-        entries.append(entry := _learn(cells, kind, weights))
+        entry = (
+            _learn(cells, kind, weights) if np.isnan(median) else Column(cells.name, kind, median)
+        )
+        entries.append(entry)
         if not cells.stored_kind and _mostly_numerals(entry.levels):
             notes.append(f"Took column {cells.name!r} as a category, since it is stored as text.")
         if twins := _spelled_alike(entry.levels):
@@ -136,6 +142,14 @@ def _spelled_alike(levels: tuple[str | None, ...]) -> list[str]:
         if seen.setdefault(plain, level) != level:
             return [seen[plain], level]
     return []
+
+
+def _quick_medians(table: Any, weights: Floats) -> list[float]:
+    """Medians that one pass over a long matrix finds, since its columns are slow to read singly."""
+    is_matrix = isinstance(table, np.ndarray) and table.dtype == float and table.flags.c_contiguous
+    if is_matrix and len(table) >= _LONG_TABLE and 0 < weights.min() == weights.max():
+        return bracketed_medians(table).tolist()
+    return [np.nan] * table.shape[1]
 
 
 def _learn(cells: Cells, kind: str, weights: Floats) -> Column:

@@ -1,0 +1,62 @@
+"""Exact medians of a long table's columns in one pass, after Floyd and Rivest.
+
+A sample brackets each median. The pass counts the values outside the bracket and keeps the rest.
+"""
+
+import numpy as np
+
+from gvpnet._types import Floats, Ints
+from gvpnet.kernels.compiler import frozen, kernel
+
+_BLOCK = 256
+_SAMPLE_ROWS = 20_000
+_BRACKET = (0.486, 0.514)
+"""Four standard errors of the sample's median on each side."""
+_MOST_KEPT = 0.05
+
+
+def bracketed_medians(matrix: Floats) -> Floats:
+    """Each column's lower median, or NaN where this shortcut does not apply.
+
+    It does not if a value is not finite, if many tie with the median, or if the bracket misses.
+    """
+    rows, columns = matrix.shape
+    sample = matrix[np.random.default_rng(0).integers(rows, size=_SAMPLE_ROWS)]
+    lower, upper = np.sort(sample, axis=0)[[int(share * _SAMPLE_ROWS) for share in _BRACKET]]
+    kept = np.empty((columns, int(_MOST_KEPT * rows) + 1))
+    below, not_finite, counts = np.zeros((3, columns), dtype=np.int64)
+    _split(frozen(matrix), lower, upper, below, not_finite, counts, kept)
+    ranks = (rows - 1) // 2 - below
+    found = (not_finite == 0) & (ranks >= 0) & (ranks < counts)
+    medians = np.full(columns, np.nan)
+    for column in np.flatnonzero(found & (counts < kept.shape[1])):
+        medians[column] = np.partition(kept[column, : counts[column]], ranks[column])[ranks[column]]
+    return medians
+
+
+@kernel
+def _split(
+    matrix: Floats,
+    lower: Floats,
+    upper: Floats,
+    below: Ints,
+    not_finite: Ints,
+    counts: Ints,
+    kept: Floats,
+) -> None:
+    last, buffer = np.uint64(kept.shape[1] - 1), np.empty(_BLOCK)
+    for start in range(0, len(matrix), _BLOCK):
+        block = matrix[start : start + _BLOCK]
+        values = buffer[: len(block)]
+        for column in range(block.shape[1]):
+            low, high, line = lower[column], upper[column], kept[column]
+            count, under, odd = np.uint64(counts[column]), 0, 0
+            for row in range(len(values)):  # Without a branch, which would be mispredicted.
+                values[row] = line[min(count, last)] = value = block[row, column]
+                count += np.uint64(value <= high) - np.uint64(value < low)
+            for row in range(len(values)):
+                under += values[row] < low
+                odd += values[row] - values[row] != 0.0
+            counts[column] = count
+            below[column] += under
+            not_finite[column] += odd
