@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from gvpnet._types import Bools, Floats
+from gvpnet.fitting.smooth import passes
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.solver import State, improve, loading_evidence
@@ -12,23 +13,34 @@ from gvpnet.fitting.smooth.solver import State, improve, loading_evidence
 _LEAST_EVIDENCE = 6.0
 _MOST_PASSES = 5
 _ROUNDS = 2
+_UNCHANGED = 1.001
 
 
 def sparsify(state: State, rows: Rows) -> State:
     """Drop idle loadings, fewer at a time if need be, while the fit stays as good."""
     boldness = 1.0
-    for _ in range(_MOST_PASSES):
+    for done in range(_MOST_PASSES):
         evidence = loading_evidence(state, rows)
         idle = _idle(evidence, state.curves, boldness)
         if not idle.any():
             break
-        trial = improve(_without(state, idle), rows, _ROUNDS)
+        trial = _without(state, idle)
+        if done and _fits_as_well(trial, state, rows):
+            state = trial
+            continue
+        trial = improve(trial, rows, _ROUNDS)
         # Correlated inputs can each look idle, and yet be needed together.
         if trial.score < state.score + 2 * (evidence[idle] + 1).sum() / rows.weight + 0.005:
             state = trial
         else:
             boldness /= 3
     return state
+
+
+def _fits_as_well(trial: State, state: State, rows: Rows) -> bool:
+    """Whether the loss has barely moved, so that a refit would have nothing to repair."""
+    after, before = (passes.errors(fit.curves, rows) for fit in (trial, state))
+    return bool((after <= _UNCHANGED * before).all())
 
 
 def _idle(evidence: Floats, curves: Curves, boldness: float) -> Bools:
