@@ -64,7 +64,7 @@ def fit_pursuit(
     if (share < 1).any():
         notes += (f"The terms overfit, so they are shrunk to {share.min():.0%} of their size.",)
     curves = best.curves.scaled(share)
-    network = trace([curves], best.priors.noise, problem.frame, problem.everything(), merge=False)
+    network = trace([curves], best.priors.noise, problem.frame, problem.whole(), merge=False)
     held_out = [predictions * share[:, None] for predictions in held_out]
     return problem.result(network, held_out, notes=notes, error_by_terms=errors)
 

@@ -102,7 +102,7 @@ def read_curve(places: Floats, knots: Floats, table: Floats) -> Floats:
     values = np.zeros((1, table.shape[1], places.size))
     curve = pack_curves([knots], [table], [False])
     add_terms(places.reshape(-1, 1), np.ones((1, 1)), np.zeros(1), curve, values)
-    return values.reshape(-1, *places.shape)
+    return values.reshape(table.shape[1], *places.shape)
 
 
 def column_range(X: Floats) -> tuple[Floats, Floats]:
