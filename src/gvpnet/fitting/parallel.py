@@ -105,8 +105,8 @@ def _mean(
 ) -> Network:
     """The members' mean, with this share of the detail terms through its residuals."""
     noise = np.mean([part.state.priors.noise for part in finished], axis=0)
-    fits, rows = [part.state.curves for part in finished], problem.everything()
-    network = trace(fits, noise, problem.frame, problem.whole(), merge=True)
+    fits, rows = [part.state.curves for part in finished], problem.whole()
+    network = trace(fits, noise, problem.frame, rows, merge=True)
     if not share.any():
         return network
     values = [share * curve for curve in _details(fits, noise, rows, lines, n_jobs)]
