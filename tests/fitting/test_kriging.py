@@ -3,40 +3,99 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.kriging.covariance import Covariance, _cost
-from gvpnet.fitting.kriging.waves import Waves
+from gvpnet.fitting.kriging.covariance import Covariance, Scale
+from gvpnet.fitting.kriging.likelihood import Block, Likelihood
+from gvpnet.fitting.kriging.process import Kriging
+from gvpnet.fitting.kriging.waves import Plan, Waves
 from gvpnet.fitting.parallel import fit_members
 from gvpnet.fitting.result import REGRESSION, RunOptions, Sample
 from gvpnet.fitting.smooth.problem import Problem
 
+PLAN = Plan(256, 2560)
+
+
+def random_block(rng, rows, outputs=2):
+    inputs, targets = rng.normal(size=(rows, 3)), rng.normal(size=(rows, outputs))
+    return Block(inputs, rng.random((rows, 3)), targets, rng.uniform(0.5, 2, rows))
+
+
+def dense_covariance(logs, block):
+    guess = Covariance.of_logs(logs)
+    matrix = guess.rough_part(block.ranks) + np.diag(guess.noise / block.weights)
+    return matrix + sum(scale.between(block.inputs)[0] for scale in (guess.broad, guess.fine))
+
 
 def test_the_likelihoods_gradient_matches_differences():
     rng = np.random.default_rng(0)
-    inputs, ranks = rng.normal(size=(20, 3)), rng.random((3, 20))
-    nearness = (1 - np.abs(ranks[:, :, None] - ranks[:, None])).reshape(3, -1)
-    arguments = (inputs, nearness, rng.normal(size=(20, 2)), rng.uniform(0.5, 2, 20))
-    logs = rng.normal(size=8) - 1
-    expected = approx_fprime(logs, lambda logs: _cost(logs, *arguments)[0], 1e-3)
-    np.testing.assert_allclose(_cost(logs, *arguments)[1], expected, atol=1e-3)
+    blocks, logs = [random_block(rng, 20), random_block(rng, 15)], rng.normal(size=12) - 1
+    expected = approx_fprime(logs, lambda logs: Likelihood(logs, blocks).value, 1e-3)
+    np.testing.assert_allclose(Likelihood(logs, blocks).slopes()[0], expected, atol=0.01)
+
+
+def test_the_average_information_matches_its_definition():
+    rng = np.random.default_rng(1)
+    block, logs = random_block(rng, 20, outputs=1), rng.normal(size=12) - 1
+    inverse, targets = np.linalg.inv(dense_covariance(logs, block)), block.targets[:, 0]
+    solved = inverse @ targets
+    changes = approx_fprime(logs, lambda logs: dense_covariance(logs, block) @ solved, 1e-7)
+    profiled = inverse - np.outer(solved, solved) / (solved @ targets)
+    expected = changes.T @ profiled @ changes * 20 / (solved @ targets)
+    np.testing.assert_allclose(Likelihood(logs, [block]).slopes()[1], expected, atol=1e-4)
+
+
+def test_blocks_keep_neighbours_together():
+    rng = np.random.default_rng(2)
+    ranks = np.repeat(rng.random((225, 3)), 4, axis=0) + 1e-6 * rng.random((900, 3))
+    groups = np.repeat(np.arange(225.0), 4)[:, None]
+    blocks = Block(ranks, ranks, groups, np.ones(900)).split()
+    assert [len(np.unique(block.targets)) for block in blocks] == [75, 75, 75]
 
 
 @pytest.mark.parametrize("inputs", [1, 2, 7])
-@pytest.mark.parametrize("shape", [0.5, 100.0])
+@pytest.mark.parametrize("shape", [1.0, 2.5, 100.0])
 @pytest.mark.parametrize("noise", [1e-10, 0.1])
 def test_waves_have_the_covariance(inputs, shape, noise):
     rng = np.random.default_rng(1)
     rows = rng.normal(size=(30, inputs))
-    covariance = Covariance(rng.uniform(0.2, 0.8, inputs), np.zeros(inputs), noise, shape)
-    features = Waves.draw(covariance, rng).features(rows)
-    assert np.abs(features @ features.T - covariance.smooth_part(rows)[0]).mean() < 0.03
+    scale = Scale(rng.uniform(0.2, 0.8, inputs), 2.0, shape)
+    features = Waves.draw(scale, noise, PLAN, rows, rng).features(rows)
+    assert np.abs(features @ features.T - scale.between(rows)[0]).mean() < 0.06
 
 
 def test_less_noise_moves_the_waves_to_higher_frequencies():
     def top_decile(noise):
-        covariance = Covariance(np.ones(3), np.zeros(3), noise, 10.0)
-        return np.quantile(Waves.draw(covariance, np.random.default_rng(0)).frequencies, 0.9)
+        rng = np.random.default_rng(0)
+        waves = Waves.draw(Scale(np.ones(3), 1.0, 10.0), noise, PLAN, rng.normal(size=(9, 3)), rng)
+        return np.quantile(waves.frequencies, 0.9)
 
     assert top_decile(1e-10) > 1.3 * top_decile(0.1)
+
+
+def test_waves_too_quick_to_trace_are_left_out():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(50, 3))
+    waves = Waves.draw(Scale(np.full(3, 500.0), 1.0, 1.0), 0.1, PLAN, rows, rng)
+    assert 0 < waves.variance < 0.05
+    assert (waves.frequencies.T * (rows @ waves.directions.T).std(axis=0)).max() < 41
+
+
+def test_runs_of_one_recipe_inform_each_other():
+    rng = np.random.default_rng(4)
+    recipes, own = rng.normal(size=(100, 4)), rng.normal(size=100)
+    recipe, age = rng.integers(100, size=700), rng.random(700)
+    X = np.column_stack([recipes[recipe], age])
+    y = (X[:, 0] + own[recipe] * np.sin(3 * age) + 0.05 * rng.normal(size=700))[:, None]
+    network = fit_members(Sample(X[:500], y[:500], np.ones(500)), RunOptions()).network
+    # Knowing each recipe's mean, but not how it ages, would leave about 0.3.
+    assert np.std(network.predict(X[500:]) - y[500:, 0]) < 0.2
+
+
+def test_a_hopeless_process_is_given_up():
+    X = np.random.default_rng(5).normal(size=(60, 3))
+    table = DistinctRows.of(Sample(X[:, :2], X[:, 2:], np.ones(60)), 0)
+    problem = Problem.of(table, table.folds(6, 1 / 6), REGRESSION, warp=False)
+    assert Kriging.fit(problem, np.array([0.1]), 0) is None
+    assert Kriging.fit(problem, np.array([1.0]), 0).errors == pytest.approx(1, abs=0.15)
 
 
 def test_a_few_runs_of_a_smooth_function_are_enough():

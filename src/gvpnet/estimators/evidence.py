@@ -55,7 +55,7 @@ def documented_model(
             left_out = np.bincount(fit.folds + 1, sample.weights)[1:].max(initial=0)
             share = left_out / sample.weights.sum()
             intervals = for_all_rows(intervals, smooth, held, calibration, share)
-            intervals = replace(intervals, scores=intervals.scores * fit.averaging_ratio)
+            intervals = replace(intervals, scores=intervals.scores * fit.error_ratio)
     directions, shares = np.empty((0, len(means))), np.empty(0)
     if method == "parallel":
         ordered = [feature.kind in ("number", "date") for feature in columns.features]

@@ -80,20 +80,20 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     share = _detail_share(members, finished)
     held_out = np.hstack([part.smooth_held_out + share * part.detail_held_out for part in finished])
     fits = [part.state.curves for part in finished]
-    ratio = averaging_ratio(problem, fits, held_out_errors(members, size), options.seed)
+    squares = held_out_errors(members, size)
+    ratio = averaging_ratio(problem, fits, squares, options.seed)
 
     jobs: list[Callable[[], Any]] = [
         partial(_mean, problem, finished, lines, share, options.n_jobs)
     ]
     if Kriging.suits(problem):
         options.progress("Fitting a Gaussian process", 0.88)
-        jobs.append(partial(Kriging.fit, problem, options.seed))
+        jobs.append(partial(Kriging.fit, problem, np.sqrt(squares), options.seed))
     network, *processes = map_threads(call, jobs, options.n_jobs)
-    for process in processes:
-        network, mixed = blend(network, held_out, process)
-        ratio[(mixed != held_out).any(axis=1)] = 1.0
-        held_out = mixed
-    return problem.result(network, [held_out], error_by_terms=errors, averaging_ratio=ratio)
+    for process in filter(None, processes):
+        network, held_out, shares = blend(network, held_out, process)
+        ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
+    return problem.result(network, [held_out], error_by_terms=errors, error_ratio=ratio)
 
 
 def _mean(

@@ -95,5 +95,8 @@ class Fit:
     """Notes that the caller should not miss, such as ties with unequal targets."""
     error_by_terms: dict[int, float] = field(default_factory=dict)
     """Held-out error for each number of smooth terms that was tried."""
-    averaging_ratio: Floats | float = 1.0
-    """For each output, the share of the held-out RMSE that is left after averaging members."""
+    error_ratio: Floats | float = 1.0
+    """For each output, the network's expected RMSE over that of the held-out predictions.
+
+    Averaging members lowers it, and tuning on the held-out rows raises it.
+    """

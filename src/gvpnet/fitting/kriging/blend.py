@@ -6,33 +6,43 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.process import Kriging
-from gvpnet.fitting.smooth.loss import Squared, best_scale
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.network import Network
 
-_DECISIVENESS = 1.25
+_MEMBERS_SHARE = 0.2
+"""About this much of the two's disagreement is single members' scatter, which averaging removes."""
+_PRIOR_SPREAD = 0.15
+"""Of the share, about a half."""
+_DECISIVENESS = 1.15
 """A small share is not worth its terms, so shares are pushed away from a half."""
 _FAR_BETTER = 4.0
 
 
-def blend(network: Network, held_out: Floats, kriging: Kriging) -> tuple[Network, Floats]:
-    """Return the mixture and its standardised held-out predictions."""
+def blend(network: Network, held_out: Floats, kriging: Kriging) -> tuple[Network, Floats, Floats]:
+    """Return the mixture, its standardised held-out predictions, and the process's shares."""
     shares, means = _shares(held_out, kriging), kriging.problem.frame.target_means
     if not shares.any():
-        return network, held_out
+        return network, held_out, shares
     intercept, terms = kriging.terms(shares)
     intercept += means + (1 - shares) * (network.intercept - means)
     if (shares < 1).any():
         terms[:0] = [replace(term, values=term.table * (1 - shares)) for term in network.terms]
     mixed = held_out + shares[:, None] * (kriging.held_out - held_out)
-    return replace(network, intercept=intercept, terms=terms), mixed
+    return replace(network, intercept=intercept, terms=terms), mixed, shares
 
 
 def _shares(held_out: Floats, kriging: Kriging) -> Floats:
     rows = Chunk.join(chunk for fold in kriging.problem.parts[:-1] for chunk in fold)
     change = kriging.held_out - held_out
-    shares = best_scale(Squared(), rows.targets, rows.weights, held_out, change, 1.0)
-    shares = np.clip(0.5 + (shares - 0.5) * _DECISIVENESS, 0.0, 1.0)
+    misses, weights = rows.targets - held_out, rows.weights
+    disagreement, gain = change**2 @ weights + 1e-300, (misses * change) @ weights
+    flattery = 2 * kriging.optimism * ((misses - change) ** 2 @ weights)
+    scatter = _MEMBERS_SHARE * disagreement
+    shares = (gain - scatter) / (disagreement - scatter + flattery)
+    # A share that rests on a few rows is uncertain, and an even mixture is then safer.
+    pulls = (misses - (gain / disagreement)[:, None] * change) * change / disagreement[:, None]
+    trust = _PRIOR_SPREAD**2 / (_PRIOR_SPREAD**2 + ((pulls * weights) ** 2).sum(axis=1))
+    shares = np.clip(0.5 + (shares - 0.5) * trust * _DECISIVENESS, 0.0, 1.0)
     # Where one is far better on most rows, the other's share rests on a few stray ones.
     ours, theirs = np.median(np.abs(rows.targets - [held_out, kriging.held_out]), axis=2)
     shares[ours > _FAR_BETTER * theirs], shares[theirs > _FAR_BETTER * ours] = 1.0, 0.0

@@ -1,36 +1,42 @@
 """Fits the process, and turns its mean into terms."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import rankdata
 
 from gvpnet._types import Floats
-from gvpnet.fitting.kriging.covariance import most_likely, solve
-from gvpnet.fitting.kriging.waves import Waves
+from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_misses, solve
+from gvpnet.fitting.kriging.likelihood import Block
+from gvpnet.fitting.kriging.tuning import tune
+from gvpnet.fitting.kriging.waves import Plan, Waves
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.network import Term
 
 _FEWEST_ROWS = 8
-_MOST_ROWS = 1500
+_MOST_ROWS = 2500
 _MOST_INPUTS = 40
-_TUNING_ROWS = 420
 _SHARE_OF_ERROR = 0.05
+_NOISY = 1e-3
+_EXACT_PLAN, _NOISY_PLAN, _FINE_PLAN = Plan(256, 2560), Plan(128, 1280), Plan(256, 3072)
+_HOPELESS = 1.6
 
 
 @dataclass(frozen=True)
 class Kriging:
     problem: Problem
-    waves: Waves
-    coefficients: Floats
-    """Shape (features of the waves, outputs)."""
+    scales: list[tuple[Waves, Floats]]
+    """The broad waves and any fine ones, with coefficients of shape (features, outputs)."""
     rough: list[tuple[Floats, Floats]]
     """Each input's knots, and its rough curve's values there."""
     held_out: Floats
     """Shape (outputs, rows in folds): predictions made without each row's fold."""
     errors: Floats
     """Shape (outputs,): the RMSE of leaving out one row at a time."""
+    optimism: float
+    """Tuning saw the held-out rows, which lowers their squared error by about twice this share."""
 
     @staticmethod
     def suits(problem: Problem) -> bool:
@@ -40,21 +46,23 @@ class Kriging:
         return small and not (task.classify or task.monotone or task.codes or problem.source)
 
     @classmethod
-    def fit(cls, problem: Problem, seed: int) -> "Kriging":
+    def fit(cls, problem: Problem, rival_errors: Floats, seed: int) -> "Kriging | None":
+        """Give up early if every output's RMSE is far above that of a rival."""
         rows = Chunk.join(problem.everything())
         inputs, targets = rows.features[: problem.frame.n_mixed].T.copy(), rows.targets.T
         ranks = rankdata(inputs, axis=0) / len(inputs)
-        varying = targets[:, problem.frame.target_scales > 0]
-        covariance = most_likely(
-            *(a[:_TUNING_ROWS] for a in (inputs, ranks, varying, rows.weights))
-        )
-        waves = Waves.draw(covariance, np.random.default_rng([seed, len(rows)]))
-        features = waves.features(inputs, np.float32 if covariance.noise > 1e-3 else np.float64)
-        matrix = features @ features.T + covariance.rough_part(ranks)
-        # The waves only approximate the covariance, which can act like more noise.
-        noises = covariance.noise * np.array([1, 1e2, 1e4] if covariance.noise < 1e-7 else [1])
-        fits = [solve(matrix, noise / rows.weights, targets) for noise in noises]
-        solved, root = min(fits, key=lambda fit: _leave_one_out_errors(*fit).sum())
+        varying = problem.frame.target_scales > 0
+        tuning = tune(Block(inputs, ranks, targets[:, varying], rows.weights))
+        if (tuning.errors > _HOPELESS * rival_errors[varying]).all():
+            return None
+        covariance = tuning.covariance
+        scales, noise = _waves(covariance, inputs, np.random.default_rng([seed, len(rows)]))
+        matrix, features = covariance.rough_part(ranks), []
+        for waves in scales:
+            single = noise > 1e-4 * waves.variance
+            features.append(waves.features(inputs, np.float32 if single else np.float64))
+            matrix += features[-1] @ features[-1].T
+        solved, root = _solve_with_best_noise(matrix, noise / rows.weights, targets)
         misses = [
             np.linalg.solve(root[:, fold].T @ root[:, fold], solved[fold]) for fold in problem.folds
         ]
@@ -64,33 +72,70 @@ class Kriging:
             knots, first = np.unique(values, return_index=True)
             curve = (1 - np.abs(rank[first, None] - rank)) @ solved
             rough.append((knots, variance * curve))
-        errors = _leave_one_out_errors(solved, root)
-        return cls(problem, waves, features.T @ solved, rough, held_out.T, errors)
+        fitted = [(w, f.T @ solved.astype(f.dtype)) for w, f in zip(scales, features, strict=True)]
+        return cls(problem, fitted, rough, held_out.T, _errors(solved, root), tuning.optimism)
 
     def terms(self, shares: Floats) -> tuple[Floats, list[Term]]:
         """An intercept and terms that add ``shares`` of each standardised output's mean."""
         frame = self.problem.frame
         tolerance = _SHARE_OF_ERROR * self.errors + 1e-9
-        lengths = np.linalg.norm(self.waves.directions, axis=1)
-        reaches = np.array([frame.reach(direction) for direction in self.waves.directions])
-        if frame.n_mixed > 1:  # Curves that cancel must not end where the next row may well fall.
-            reaches += np.outer(np.ptp(reaches, axis=1), [-3, 3]) / len(self.problem.table)
-        smooth = self.waves.curves(self.coefficients * shares, reaches, tolerance)
-        parts = [
-            (direction / length, knots / length, values, "smooth")
-            for direction, length, (knots, values) in zip(
-                self.waves.directions, lengths, smooth, strict=True
-            )
-        ]
-        for axis, (knots, values) in zip(np.eye(frame.n_mixed), self.rough, strict=True):
-            parts.append((axis, knots, values * shares, "detail"))
         intercept, terms = np.zeros(len(shares)), []
+        parts = list(self._wave_curves(shares, tolerance))
+        for axis, (knots, values) in zip(np.eye(frame.n_mixed), self.rough, strict=True):
+            if (np.ptp(values * shares, axis=0) > tolerance).any():
+                parts.append((axis, knots, values * shares, "detail"))
+            else:
+                intercept += values.mean(axis=0) * shares
         for loadings, knots, values, kind in parts:
             intercept += (level := values.mean(axis=0))
-            if kind == "smooth" or (np.ptp(values, axis=0) > tolerance).any():
-                terms.append(frame.term(loadings, knots, values - level, kind))
+            terms.append(frame.term(loadings, knots, values - level, kind))
         return intercept * frame.target_scales, terms
 
+    def _wave_curves(
+        self, shares: Floats, tolerance: Floats
+    ) -> Iterator[tuple[Floats, Floats, Floats, str]]:
+        frame = self.problem.frame
+        for (waves, coefficients), kind in zip(self.scales, ("smooth", "detail"), strict=False):
+            reaches = np.array([frame.reach(direction) for direction in waves.directions])
+            if frame.n_mixed > 1:  # Curves that cancel must not end where the next row may fall.
+                reaches += np.outer(np.ptp(reaches, axis=1), [-3, 3]) / len(self.problem.table)
+            curves = waves.curves(coefficients * shares, reaches, tolerance)
+            for direction, (knots, values) in zip(waves.directions, curves, strict=True):
+                length = np.linalg.norm(direction)
+                yield direction / length, knots / length, values, kind
 
-def _leave_one_out_errors(solved: Floats, root: Floats) -> Floats:
-    return np.sqrt(np.mean((solved.T / np.einsum("ij,ij->j", root, root)) ** 2, axis=1))
+
+def _waves(
+    covariance: Covariance, inputs: Floats, rng: np.random.Generator
+) -> tuple[list[Waves], float]:
+    """The waves of each scale that matters, and the noise with all that they leave out."""
+    broad, fine, noise = covariance.broad, covariance.fine, covariance.noise
+    plan = _NOISY_PLAN if noise + fine.variance > _NOISY else _EXACT_PLAN
+    scales = [Waves.draw(broad, noise + fine.variance, plan, inputs, rng)]
+    quick = Waves.draw(fine, noise, _FINE_PLAN, inputs, rng)
+    if quick.variance > noise:  # Or else it is not worth its terms.
+        scales.append(quick)
+    missing = broad.variance + fine.variance - sum(waves.variance for waves in scales)
+    return scales, noise + max(missing, 0.0)
+
+
+def _solve_with_best_noise(
+    matrix: Floats, noises: Floats, targets: Floats
+) -> tuple[Floats, Floats]:
+    """The waves only approximate the covariance, which can act like more noise."""
+    best = solve(matrix, noises, targets)
+    for _ in range(3):
+        misses = _errors(*best)
+        # Noise that makes up most of the error is already large enough.
+        if (np.sqrt(np.mean((best[0] * noises[:, None]) ** 2, axis=0)) >= misses / 2).all():
+            break
+        noises = noises * (100 if noises.mean() < 1e-7 else 6)
+        trial = solve(matrix, noises, targets)
+        if _errors(*trial).sum() >= misses.sum():
+            break
+        best = trial
+    return best
+
+
+def _errors(solved: Floats, root: Floats) -> Floats:
+    return np.sqrt(np.mean(leave_one_out_misses(solved, root) ** 2, axis=0))

@@ -1,4 +1,4 @@
-"""The smooth part of the covariance as a sum of waves, several along each of many directions.
+"""One scale of the covariance as a sum of waves, several along each of many directions.
 
 This is the turning bands method (Matheron, 1973). Waves along one direction add up to one curve.
 """
@@ -8,14 +8,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from gvpnet._types import Floats
-from gvpnet.fitting.kriging.covariance import Covariance
+from gvpnet.fitting.kriging.covariance import Scale
 
-_WAVES = 2560
-_DIRECTIONS = (1, 64, 128, 256)
-"""For one, two, three, and more inputs."""
+_MOST_DIRECTIONS = {1: 1, 2: 64, 3: 128}
+"""By the number of inputs."""
+_QUICKEST = 40.0
+"""The highest frequency, in radians for each standard deviation of the rows along a direction."""
 _MOST_KNOTS = 1024
 _LOGS, _STEP = np.linspace(-16, 16, 3201, retstep=True)
 """Logs of squared frequencies."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    directions: int
+    waves: int
+    """In all the directions together."""
 
 
 @dataclass(frozen=True)
@@ -27,16 +35,32 @@ class Waves:
     """Both of shape (directions, waves along each)."""
 
     @classmethod
-    def draw(cls, covariance: Covariance, rng: np.random.Generator) -> "Waves":
-        inputs = len(covariance.rates)
-        count = _DIRECTIONS[min(inputs, len(_DIRECTIONS)) - 1]
+    def draw(
+        cls, scale: Scale, noise: float, plan: Plan, inputs: Floats, rng: np.random.Generator
+    ) -> "Waves":
+        """Waves too quick to trace are left out, so some of the variance may be missing."""
+        width = len(scale.rates)
+        count = min(_MOST_DIRECTIONS.get(width, plan.directions), plan.directions)
         # Orthogonal sets of directions cover the sphere more evenly than independent ones.
-        sets = np.linalg.qr(rng.standard_normal((-(-count // inputs), inputs, inputs))).Q
-        each = min(_WAVES // count, 256)
+        sets = np.linalg.qr(rng.standard_normal((-(-count // width), width, width))).Q
+        directions = sets.reshape(-1, width)[:count] * scale.rates
+        density = _spectrum(width, scale.shape)
+        chances = _flattened(density, noise / scale.variance)
+        limits = 2 * np.log(_QUICKEST / (inputs @ directions.T).std(axis=0).clip(1e-12))
+        ends = np.searchsorted(_LOGS, limits).clip(1) - 1
+        each = min(plan.waves // count, 256)
         strata = (np.arange(each) + rng.random((count, each))) / each
-        frequencies, weights = _draw_frequencies(covariance, strata, rng)
-        directions = sets.reshape(-1, inputs)[:count] * covariance.rates
-        return cls(directions, frequencies, np.sqrt(weights / weights.sum()))
+        totals = np.cumsum(chances)
+        drawn = np.searchsorted(totals, strata * totals[ends, None])
+        logs = _LOGS[drawn] + _STEP * (rng.random(drawn.shape) - 0.5)
+        weights = density[drawn] / (chances[drawn] + 1e-300) * totals[ends, None]
+        variance = scale.variance * np.cumsum(density)[ends].mean() / density.sum()
+        amplitudes = np.sqrt(weights * (variance / (weights.sum() + 1e-300)))
+        return cls(directions, np.exp(logs / 2), amplitudes)
+
+    @property
+    def variance(self) -> float:
+        return float((self.amplitudes**2).sum())
 
     def features(self, inputs: Floats, dtype: type = np.float64) -> Floats:
         """Shape (rows, 2 * waves). Their inner products approximate the covariance."""
@@ -73,21 +97,16 @@ class Waves:
         return curves
 
 
-def _draw_frequencies(
-    covariance: Covariance, strata: Floats, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
-    """Draw from a flattened spectrum at the quantiles ``strata``, with weights that undo that.
+def _flattened(density: Floats, noise: float) -> Floats:
+    """The spectrum that frequencies are drawn from.
 
-    The less noise there is, the further into the spectrum's high tail the fit reaches, so the
-    flatter that tail is made. Frequencies with far less power than the noise are never drawn.
+    The less noise there is, the further into the high tail the fit reaches, so the flatter that
+    tail is made. Frequencies with far less power than the noise are never drawn.
     """
-    density = _spectrum(len(covariance.rates), covariance.shape)
-    high_power = np.clip(4 / -np.log(min(covariance.noise, 0.1)), 0.1, 0.6)
+    high_power = np.clip(4 / -np.log(min(noise, 0.1)), 0.1, 0.6)
     chances = density ** np.where(np.arange(len(density)) > density.argmax(), high_power, 0.7)
-    chances[density < 0.01 * min(covariance.noise, 1e-3)] = 0.0
-    drawn = np.searchsorted(np.cumsum(chances) / chances.sum(), strata)
-    logs = _LOGS[drawn] + _STEP * (rng.random(drawn.shape) - 0.5)
-    return np.exp(logs / 2), density[drawn] / chances[drawn]
+    chances[density < 0.01 * min(noise, 1e-3)] = 0.0
+    return chances
 
 
 def _spectrum(inputs: int, shape: float) -> Floats:

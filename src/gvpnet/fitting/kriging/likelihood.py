@@ -1,0 +1,133 @@
+"""The marginal likelihood of a covariance, taken over blocks of neighbouring rows.
+
+Blocks cost far less than the whole table. Unlike a random sample, they keep the near pairs that
+reveal the fine scale.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gvpnet._types import Floats, Ints
+from gvpnet.fitting.kriging.covariance import Covariance, Scale, leave_one_out_misses, solve
+
+_ONE_BLOCK_ROWS = 420
+_BLOCK_ROWS = 320
+_MOST_BLOCKS = 4
+
+
+@dataclass(frozen=True)
+class Block:
+    """Arrays have rows along their first axis."""
+
+    inputs: Floats
+    ranks: Floats
+    targets: Floats
+    weights: Floats
+
+    def split(self) -> list["Block"]:
+        """A few blocks of neighbours, from all over these rows."""
+        rows = np.arange(len(self.weights))
+        count = 1 if len(rows) <= _ONE_BLOCK_ROWS else -(-len(rows) // _BLOCK_ROWS)
+        parts = _neighbourhoods(self.ranks, rows, count)
+        chosen = np.linspace(0, count - 1, min(count, _MOST_BLOCKS)).round().astype(int)
+        arrays = self.inputs, self.ranks, self.targets, self.weights
+        return [Block(*(array[parts[index]] for array in arrays)) for index in chosen]
+
+    @cached_property
+    def nearness(self) -> Floats:
+        """Shape (inputs, rows, rows): each rough curve's covariance."""
+        columns = self.ranks.T.astype(np.float32)
+        return 1 - np.abs(columns[:, :, None] - columns[:, None])
+
+
+def _neighbourhoods(points: Floats, rows: Ints, count: int) -> list[Ints]:
+    """Cut rows into ``count`` equal parts, each time across their longest axis."""
+    if count == 1:
+        return [rows]
+    centred = points[rows] - points[rows].mean(axis=0)
+    longest = np.linalg.eigh(centred.T @ centred).eigenvectors[:, -1]
+    ordered = rows[np.argsort(centred @ longest, kind="stable")]
+    half = count // 2
+    left, right = np.split(ordered, [len(rows) * half // count])
+    return _neighbourhoods(points, left, half) + _neighbourhoods(points, right, count - half)
+
+
+class Likelihood:
+    """Minus twice its log, at the best overall variance for each output."""
+
+    def __init__(self, logs: Floats, blocks: list[Block]) -> None:
+        self._solved = [_SolvedBlock(Covariance.of_logs(logs), block) for block in blocks]
+        self.rows = sum(len(block.weights) for block in blocks)
+        self._squares = np.abs(sum(part.squares for part in self._solved)) + 1e-300
+        determinant = sum(part.log_determinant for part in self._solved)
+        self.value = float((self.rows * np.log(self._squares) + determinant).sum())
+
+    def slopes(self) -> tuple[Floats, Floats]:
+        """The gradient in the logs, and the average information, which stands for the Hessian."""
+        by_block = zip(*(part.sums() for part in self._solved), strict=True)
+        traces, fits, products = (np.sum(arrays, axis=0) for arrays in by_block)
+        products -= fits[:, :, None] * fits[:, None] / self._squares[:, None, None]
+        precisions = self.rows / self._squares
+        return len(fits) * traces - precisions @ fits, np.tensordot(precisions, products, 1)
+
+    def leave_one_out_errors(self) -> Floats:
+        """Each output's RMSE."""
+        misses = [leave_one_out_misses(part.solved, part.root) for part in self._solved]
+        return np.sqrt(np.mean(np.vstack(misses) ** 2, axis=0))
+
+
+class _SolvedBlock:
+    def __init__(self, guess: Covariance, block: Block) -> None:
+        self._guess, self._block = guess, block
+        self._broad, self._broad_base = guess.broad.between(block.inputs)
+        self._fine, self._fine_base = guess.fine.between(block.inputs)
+        matrix = self._broad + self._fine
+        matrix += np.tensordot(guess.rough.astype(np.float32), block.nearness, 1)
+        self.solved, self.root = solve(matrix, guess.noise / block.weights, block.targets)
+        self.squares = np.vecdot(self.solved.T, block.targets.T)
+        self.log_determinant = -2 * np.log(self.root.diagonal()).sum()
+
+    def sums(self) -> tuple[Floats, Floats, Floats]:
+        """With D the covariance K's derivative in each log, and a each output's solution:
+        the traces of D/K, each a'Da, and each matrix of (Da)'(Da)/K."""
+        guess, block, solved = self._guess, self._block, self.solved
+        inverse = self.root.T @ self.root
+        falls, fine_falls = self._broad / self._broad_base, self._fine / self._fine_base
+        by_shape = 1 - np.log(self._broad_base)
+        by_shape *= self._broad
+        by_shape -= falls
+        noises = guess.noise / block.weights
+        nearness = block.nearness.reshape(len(guess.rough), -1)
+        parts = [
+            self._by_rates(guess.broad, falls, inverse),
+            self._by_rates(guess.fine, fine_falls, inverse),
+            (
+                guess.rough * (nearness @ inverse.astype(np.float32).ravel()),
+                guess.rough[:, None, None] * (block.nearness @ solved.astype(np.float32)),
+            ),
+            ([inverse.diagonal() @ noises], [noises[:, None] * solved]),
+            (
+                [guess.broad.shape * np.vdot(inverse, by_shape)],
+                [guess.broad.shape * (by_shape @ solved)],
+            ),
+            ([np.vdot(inverse, self._fine)], [self._fine @ solved]),
+        ]
+        traces, changes = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+        for array in (traces, changes):
+            array[-3] += array[-3 - len(guess.rough) : -3].sum(axis=0) + array[-1]
+        changes = np.ascontiguousarray(changes.transpose(2, 0, 1))
+        whitened = changes @ self.root.T
+        return traces, np.vecdot(changes, solved.T[:, None]), whitened @ whitened.mT
+
+    def _by_rates(self, scale: Scale, falls: Floats, inverse: Floats) -> tuple[Floats, Floats]:
+        """The traces and each Da, for a D of ``falls`` times minus half a squared difference."""
+        scaled = (self._block.inputs - self._block.inputs.mean(axis=0)) * scale.rates
+        weighted = inverse * falls
+        traces = np.vecdot(scaled.T, scaled.T @ weighted) - weighted.sum(axis=1) @ scaled**2
+        x = scaled[:, :, None]
+        once = x * self.solved[:, None]
+        crossed, squared = (np.tensordot(falls, moment, 1) for moment in (once, x * once))
+        changes = x * crossed - (squared + x**2 * (falls @ self.solved)[:, None]) / 2
+        return traces, changes.transpose(1, 0, 2)

@@ -1,0 +1,73 @@
+"""Finds the most probable covariance, by damped Newton steps on the logs of its parameters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from gvpnet._types import Floats
+from gvpnet.fitting.kriging.covariance import Covariance
+from gvpnet.fitting.kriging.likelihood import Block, Likelihood
+
+_MOST_STEPS = 30
+_LONGEST_STEP = 3.0
+_FIRST_DAMPING = 2.0
+_NEGLIGIBLE_GAIN = 1e-3
+"""For each row."""
+_SPREAD = 2.0
+"""The prior standard deviation of each input's logs about their mean."""
+_NOISE = (-5.0, -28.0, 3.0)
+_SHAPE = (1.0, -1.5, 8.0)
+_FINE = (0.0, -8.0, 12.0)
+_ROUGH = (-1.0, -8.0, 5.0)
+"""The start and bounds of each log."""
+
+
+@dataclass(frozen=True)
+class Tuning:
+    covariance: Covariance
+    errors: Floats
+    """Shape (outputs,): the RMSE of leaving one row out of its block."""
+    optimism: float
+    """The number of parameters that the targets determined, over the number of targets."""
+
+
+def tune(rows: Block) -> Tuning:
+    count, blocks = rows.inputs.shape[1], rows.split()
+    broad, fine = (-np.log(2.0 * count), -20.0, 8.0), (np.log(8.0 / count), -12.0, 10.0)
+    starts = [broad] * count + [fine] * count + [_ROUGH] * count + [_NOISE, _SHAPE, _FINE]
+    logs, lower, upper = np.transpose(starts)
+    deviations = (np.eye(count) - 1 / count) / _SPREAD**2
+    prior = block_diag(deviations, deviations, deviations, np.zeros((3, 3)))
+    best, damping = Likelihood(logs, blocks), _FIRST_DAMPING
+    gradient, information = best.slopes()
+    for _ in range(_MOST_STEPS):
+        pull = -gradient - 2 * prior @ logs
+        free = np.where(pull > 0, logs < upper, logs > lower)
+        step = np.zeros(len(logs))
+        step[free] = _short_step((information + 2 * prior)[np.ix_(free, free)], pull[free], damping)
+        moved = np.clip(logs + step, lower, upper)
+        trial = Likelihood(moved, blocks)
+        gain = best.value - trial.value + logs @ prior @ logs - moved @ prior @ moved
+        if gain > 0:
+            logs, best = moved, trial
+        if max(gain, step @ pull / 2) < _NEGLIGIBLE_GAIN * best.rows:
+            break
+        damping *= 0.4 if gain > step @ pull / 4 else 2.0 if gain > 0 else 8.0
+        if gain > 0:
+            gradient, information = best.slopes()
+    determined = np.linalg.solve(information + 2 * prior + np.eye(len(logs)), information).trace()
+    optimism = determined / (best.rows * rows.targets.shape[1])
+    return Tuning(Covariance.of_logs(logs), best.leave_one_out_errors(), optimism)
+
+
+def _short_step(hessian: Floats, pull: Floats, damping: float) -> Floats:
+    """Newton's step, with more damping on each log that would move too far."""
+    dampings = np.full(len(pull), damping)
+    for _ in range(30):
+        step = np.linalg.solve(hessian + np.diag(dampings), pull)
+        far = np.abs(step) > _LONGEST_STEP
+        if not far.any():
+            break
+        dampings[far] *= 2
+    return np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
