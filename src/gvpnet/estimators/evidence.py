@@ -1,5 +1,6 @@
 """Measures a fit on a bounded number of rows, so that a large table pays nothing more for it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from gvpnet.estimators.labels import Targets
 from gvpnet.fitting.baseline import linear_baseline
 from gvpnet.fitting.result import Fit, Sample
 from gvpnet.kernels.hashing import Hashes, row_hashes
+from gvpnet.kernels.threads import call_threads
 from gvpnet.model import Model
 from gvpnet.model.classes import log_loss_and_accuracy, output_probabilities
 from gvpnet.model.columns import Columns, is_frame
@@ -43,24 +45,35 @@ def documented_model(
     means, spreads = _moments(part.inputs, part.weights)
     _, target_spread = _moments(part.targets, part.weights)
     scales = np.where(target_spread > 0, 1.0 if classify else target_spread, np.inf)
-    predicted = fit.network.predict(part.inputs, n_jobs=n_jobs).reshape(part.targets.shape)
-    class_scores, intervals = np.empty(0), None
+    ordered = [feature.kind in ("number", "date") for feature in columns.features]
+    sources = np.array([feature.column for feature in columns.features])
+    parallel = method == "parallel"
+    no_directions = np.empty((0, len(means))), np.empty(0)
+    jobs: list[Callable[[], Any]] = [
+        lambda: fit.network.predict(part.inputs, n_jobs=1).reshape(part.targets.shape),
+        lambda: column_importances(smooth, held, calibration.weights, sources, scales),
+        lambda: (
+            _leading_directions(smooth, part, spreads * ordered, scales)
+            if parallel
+            else no_directions
+        ),
+        lambda: _term_spreads(smooth, part),
+        lambda: None if classify else fit_intervals(held, calibration, columns.codes),
+    ]
+    predicted, importances, (directions, shares), term_spreads, intervals = call_threads(
+        jobs, n_jobs
+    )
+    class_scores = np.empty(0)
     if classify:
         class_scores = log_loss_and_accuracy(predicted, part.targets, part.weights)
         predicted = output_probabilities(predicted)
-    else:
-        intervals = fit_intervals(held, calibration, columns.codes)
-        # Pursuit chooses its inputs on the held-out rows, which offsets their pessimism.
-        if method == "parallel":
-            left_out = np.bincount(fit.folds + 1, sample.weights)[1:].max(initial=0)
-            share = left_out / sample.weights.sum()
-            intervals = for_all_rows(intervals, smooth, held, calibration, share)
-            intervals = replace(intervals, scores=intervals.scores * fit.error_ratio)
-    directions, shares = np.empty((0, len(means))), np.empty(0)
-    if method == "parallel":
-        ordered = [feature.kind in ("number", "date") for feature in columns.features]
-        directions, shares = _leading_directions(smooth, part, spreads * ordered, scales)
-    sources = np.array([feature.column for feature in columns.features])
+    elif (
+        parallel
+    ):  # Pursuit chooses its inputs on the held-out rows, which offsets their pessimism.
+        left_out = np.bincount(fit.folds + 1, sample.weights)[1:].max(initial=0)
+        share = left_out / sample.weights.sum()
+        intervals = for_all_rows(intervals, smooth, held, calibration, share)
+        intervals = replace(intervals, scores=intervals.scores * fit.error_ratio)
     training = Training(
         rows=len(sample.inputs),
         sampled_rows=len(chosen),
@@ -68,11 +81,11 @@ def documented_model(
         target_spread=target_spread,
         input_means=means,
         input_spreads=spreads,
-        term_spreads=_term_spreads(smooth, part),
+        term_spreads=term_spreads,
         leading_directions=directions,
         leading_shares=shares,
         error_by_terms={int(terms): float(error) for terms, error in fit.error_by_terms.items()},
-        importances=column_importances(smooth, held, calibration.weights, sources, scales),
+        importances=importances,
         class_scores=class_scores,
     )
     return Model(

@@ -14,7 +14,8 @@ from gvpnet._types import Floats
 from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.loss import Loss
 from gvpnet.fitting.smooth.rows import Chunk
-from gvpnet.kernels.binning import add_hat_sums, best_chain
+from gvpnet.kernels.binning import add_hat_sums, add_readings, best_chain
+from gvpnet.kernels.evaluate import read_curve
 from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Term
 
@@ -38,24 +39,26 @@ class Line:
         """Where the rows fall, counted in knots."""
         used = np.flatnonzero(self.loadings)
         projections = self.loadings[used] @ rows.features[used]
-        return np.interp(projections, self.knots, np.arange(len(self.knots), dtype=np.float64))
+        numbers = np.arange(len(self.knots), dtype=np.float64)
+        return read_curve(projections, self.knots, numbers[:, None])[0]
 
 
-def candidate_lines(sample: Chunk, importance: Floats, signs: Floats) -> list[Line]:
+def candidate_lines(
+    sample: Chunk, importance: Floats, signs: Floats, n_jobs: int | None
+) -> list[Line]:
     """Each important, unconstrained input, then sums and differences of the leading ones."""
     ranked = np.argsort(-importance, kind="stable")
     ranked = ranked[signs[ranked] == 0]
-    lines = []
     mixtures = [([axis], [1.0]) for axis in ranked[:_MOST_AXES]]
     for pair, sign in product(combinations(ranked[:_MOST_PAIRED], 2), (1.0, -1.0)):
         mixtures.append((list(pair), [0.5**0.5, sign * 0.5**0.5]))
-    for inputs, weights in mixtures:
-        loadings = np.zeros(len(importance))
-        loadings[inputs] = weights
-        knots = _quantile_knots(loadings[inputs] @ sample.features[inputs])
-        if len(knots) > 2:
-            lines.append(Line(loadings, knots))
-    return lines
+
+    def line(mixture: tuple[list[int], list[float]]) -> Line:
+        inputs, loadings = mixture[0], np.zeros(len(importance))
+        loadings[inputs] = mixture[1]
+        return Line(loadings, _quantile_knots(loadings[inputs] @ sample.features[inputs]))
+
+    return [line for line in map_threads(line, mixtures, n_jobs) if len(line.knots) > 2]
 
 
 def fit_lines(
@@ -71,11 +74,11 @@ def fit_lines(
         positions = dict(enumerate(all_positions))
         for _ in range(_SWEEPS):
             for index, along in list(positions.items()):
-                curve = values[index][output, None]
+                curve = values[index][output]
                 if curve.any():
-                    left += _read(curve, along)
-                if _fit_line(along, weights, left, curve[0]):
-                    left -= _read(curve, along)
+                    add_readings(along, curve, 1.0, left[0])
+                if _fit_line(along, weights, left, curve):
+                    add_readings(along, curve, -1.0, left[0])
                 else:
                     del positions[index]
     return [curve * np.sqrt(noise)[:, None] for curve in values]
@@ -85,7 +88,9 @@ def predict_lines(lines: list[Line], values: list[Floats], rows: Chunk) -> Float
     total = np.zeros(rows.targets.shape)
     for line, curve in zip(lines, values, strict=True):
         if curve.any():
-            total += _read(curve, line.positions(rows))
+            positions = line.positions(rows)
+            for of_output, sums in zip(curve, total, strict=True):
+                add_readings(positions, of_output, 1.0, sums)
     return total
 
 
@@ -97,7 +102,7 @@ def detail_terms(lines: list[Line], values: list[Floats], frame: Frame) -> list[
 
 def _quantile_knots(projections: Floats) -> Floats:
     ordered = np.sort(projections)
-    knots = np.unique(ordered)
+    knots = ordered[np.diff(ordered, prepend=-np.inf) > 0]
     if len(knots) > 2 * _MOST_KNOTS:
         knots = ordered[np.linspace(0, len(ordered) - 1, _MOST_KNOTS).astype(int)]
     return knots[np.diff(knots, prepend=-np.inf) > 1e-7]
@@ -111,8 +116,3 @@ def _fit_line(positions: Floats, weights: Floats, residuals: Floats, curve: Floa
         return True
     curve[:] = 0.0
     return False
-
-
-def _read(values: Floats, positions: Floats) -> Floats:
-    left = np.minimum(positions.astype(np.int64), values.shape[1] - 2)
-    return values[:, left] + (positions - left) * np.diff(values)[:, left]

@@ -32,8 +32,9 @@ class DistinctRows:
     """The distinct rows at which a fold may begin."""
 
     @classmethod
-    def of(cls, sample: Sample, seed: int) -> "DistinctRows":
-        inputs, targets = row_hashes(sample.inputs, seed), row_hashes(sample.targets, seed + 1)
+    def of(cls, sample: Sample, seed: int, n_jobs: int | None = 1) -> "DistinctRows":
+        inputs = row_hashes(sample.inputs, seed, n_jobs)
+        targets = row_hashes(sample.targets, seed + 1)
         order = np.argsort(inputs)
         if not _changes(inputs[order]).all():
             order = np.lexsort((targets, inputs))

@@ -110,15 +110,18 @@ def _averaged_terms(
             own_knots[ordering.order[tied]] -= 1
     heights = owed / np.maximum(own_knots, 1)[:, None]
 
-    terms = []
-    for direction in directions:
-        ordering = orderings.pop(0)
+    def term(index: int) -> Term:
+        ordering = waiting.pop(index)  # To free its memory.
         if ordering.has_ties:
             alone = ordering.sizes[:, None] == 1
             values = np.where(alone, heights[ordering.order[ordering.starts]], shares(ordering))
         else:
             values = heights.take(ordering.order, axis=0)
-        terms.append(Term(direction, ordering.knots, values, "interpolating"))
+        return Term(directions[index], ordering.knots, values, "interpolating")
+
+    waiting = dict(enumerate(orderings))
+    orderings.clear()
+    terms = map_threads(term, range(len(directions)), n_jobs)
     owed[own_knots > 0] = 0.0
     return terms, owed
 

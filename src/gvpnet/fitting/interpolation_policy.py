@@ -1,6 +1,7 @@
 """Whether a fit gets interpolating terms, and what the user is told about them."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from gvpnet.fitting.gvp_leave_out import leave_one_out_predictions
 from gvpnet.fitting.gvp_rows import group_equal_rows
 from gvpnet.fitting.interpolation import DEFAULT_COUNT, interpolating_terms
 from gvpnet.fitting.result import Fit, RunOptions, Sample
-from gvpnet.kernels.evaluate import project
+from gvpnet.kernels.evaluate import project, read_curve
+from gvpnet.kernels.threads import sum_threads
 from gvpnet.network import Term
 
 _MOST_AUTOMATIC_ROWS = 100_000
@@ -31,7 +33,10 @@ def with_interpolation(fit: Fit, sample: Sample, options: RunOptions, *, forced:
     # More terms cost less accuracy, and a small table can afford to store them.
     count = DEFAULT_COUNT * (2 if rows <= _SMALL_TABLE else 1)
     interpolation = interpolating_terms(fit.network, sample, count, options)
-    if not forced and (cost := _cost(fit, sample, interpolation.terms)) > _MOST_COST:
+    if (
+        not forced
+        and (cost := _cost(fit, sample, interpolation.terms, options.n_jobs)) > _MOST_COST
+    ):
         reason = f"that would raise its error on new rows by about {cost:.0%}"
         return _noted(fit, f"The network does not pass through its rows: {reason}. {_INSIST}")
     network = replace(fit.network, terms=(*fit.network.terms, *interpolation.terms))
@@ -53,7 +58,7 @@ def _noted(fit: Fit, note: str) -> Fit:
     return replace(fit, notes=(*fit.notes, note))
 
 
-def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...]) -> float:
+def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...], n_jobs: int | None) -> float:
     """The share by which the terms would raise the held-out RMSE, for the worst output.
 
     Two estimates must agree: the noise that the terms add at a row without a knot of its own,
@@ -66,19 +71,17 @@ def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...]) -> float:
     scales = np.ptp(sample.targets, axis=0)
     scales[scales == 0] = 1.0
     errors = (sample.targets[held] - fit.held_out) / scales
-    added = _without_own_knots(terms, sample.inputs[held], fit.network.origin) / scales
+    by_term = partial(_without_own_knots, sample.inputs[held], fit.network.origin)
+    added = sum_threads(by_term, terms, n_jobs) / scales
     weights = sample.weights[held] / sample.weights[held].sum()
     before = weights @ errors**2 + _NEGLIGIBLE_ERROR**2
     growth = np.minimum(weights @ added**2, weights @ ((errors - added) ** 2 - errors**2))
     return float(np.sqrt(1 + (growth / before).max()) - 1)
 
 
-def _without_own_knots(terms: tuple[Term, ...], inputs: Floats, origin: Floats) -> Floats:
-    """What the terms would add at each training row, had that row been left out."""
-    total = np.zeros((len(inputs), terms[0].table.shape[1]))
-    for term in terms:
-        if len(term.knots) > 1:
-            along = project(inputs, term.direction[None], origin)[:, 0]
-            knots = np.minimum(np.searchsorted(term.knots, along), len(term.knots) - 1)
-            total += leave_one_out_predictions(term.knots, term.table)[knots]
-    return total
+def _without_own_knots(inputs: Floats, origin: Floats, term: Term) -> Floats:
+    """What the term would add at each training row, had that row been left out."""
+    if len(term.knots) == 1:
+        return np.zeros((len(inputs), term.table.shape[1]))
+    along = project(inputs, term.direction[None], origin)[:, 0]
+    return read_curve(along, term.knots, leave_one_out_predictions(term.knots, term.table)).T

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
-from operator import call
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State, finish, improve
 from gvpnet.fitting.smooth.tracing import trace
-from gvpnet.kernels.threads import map_threads
+from gvpnet.kernels.threads import call_threads, map_threads
 from gvpnet.network import Network
 
 _SIZES = (2, 5, 10, 17, 26, 40)
@@ -59,9 +58,11 @@ class _Finished:
 
 def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) -> Fit:
     """Fit the smooth network: each member's smooth and detail terms, averaged."""
-    table = DistinctRows.of(sample, options.seed)
+    table = DistinctRows.of(sample, options.seed, options.n_jobs)
     folds = table.folds(*next(plan for most, plan in _FOLDS.items() if len(table) <= most))
-    problem = Problem.of(table, folds, task, warp=True, source=options.source)
+    problem = Problem.of(
+        table, folds, task, warp=True, source=options.source, n_jobs=options.n_jobs
+    )
     if problem.is_level:
         return problem.level_result()
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
@@ -74,7 +75,9 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
 
     options.progress("Fitting detail terms", 0.85)
     some = Chunk.join(problem.everything().head(20_000))
-    lines = detail.candidate_lines(some, _importance(members, size), problem.frame.form.signs)
+    lines = detail.candidate_lines(
+        some, _importance(members, size), problem.frame.form.signs, options.n_jobs
+    )
     sizes = zip(members, cycle([size, larger]), strict=False)
     finished = map_threads(lambda pair: _finish(*pair, size, lines), sizes, options.n_jobs)
     share = _detail_share(members, finished)
@@ -89,7 +92,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     if Kriging.suits(problem):
         options.progress("Fitting a Gaussian process", 0.88)
         jobs.append(partial(Kriging.fit, problem, np.sqrt(squares), options.seed))
-    network, *processes = map_threads(call, jobs, options.n_jobs)
+    network, *processes = call_threads(jobs, options.n_jobs)
     for process in filter(None, processes):
         network, held_out, shares = blend(network, held_out, process)
         ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
@@ -159,8 +162,12 @@ def _details(
     fits: list[Curves], noise: Floats, rows: Rows, lines: list[detail.Line], n_jobs: int | None = 1
 ) -> list[Floats]:
     rows = rows.head(_DETAIL_ROWS)
-    fitted = np.hstack([np.mean([fit.predict(c.features) for fit in fits], axis=0) for c in rows])
+    fitted = np.hstack(map_threads(partial(_mean_prediction, fits), rows, n_jobs))
     return detail.fit_lines(lines, Chunk.join(rows), fitted, fits[0].form.loss, noise, n_jobs)
+
+
+def _mean_prediction(fits: list[Curves], chunk: Chunk) -> Floats:
+    return np.mean([fit.predict(chunk.features) for fit in fits], axis=0)
 
 
 def _detail_share(members: list[Member], finished: list[_Finished]) -> Floats:

@@ -41,9 +41,11 @@ def fit_pursuit(
     sample: Sample, options: RunOptions, n_terms: int | None, task: Task = REGRESSION
 ) -> Fit:
     """Fit ``n_terms`` terms or, given None, the fewest whose held-out error is near the best."""
-    table = DistinctRows.of(sample, options.seed)
+    table = DistinctRows.of(sample, options.seed, options.n_jobs)
     folds = table.folds(1 if options.source or len(table) > _LARGE_TABLE else _FOLDS, 1 / _FOLDS)
-    problem = Problem.of(table, folds, task, warp=False, source=options.source)
+    problem = Problem.of(
+        table, folds, task, warp=False, source=options.source, n_jobs=options.n_jobs
+    )
     if problem.is_level:
         return problem.level_result()
     members, errors = _search_useful_inputs(problem, options, n_terms)
@@ -90,7 +92,9 @@ def _search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | No
             break
         tried.append(ignored)
         task = replace(task, ignored=tuple(sorted(ignored)))
-        problem = Problem.of(whole.table, whole.folds, task, warp=False, source=whole.source)
+        problem = Problem.of(
+            whole.table, whole.folds, task, warp=False, source=whole.source, n_jobs=whole.n_jobs
+        )
         quietly = replace(options, progress=lambda *_: options.progress("Choosing inputs", 0.85))
         trial = _search(problem, quietly, n_terms)
         if min(trial[1].values()) > _ABOUT_AS_GOOD * errors[size] + whole.negligible_error:

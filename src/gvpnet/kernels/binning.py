@@ -33,6 +33,16 @@ def add_hat_sums(
 
 
 @summing_kernel
+def add_readings(positions: Floats, curve: Floats, sign: float, sums: Floats) -> None:
+    """Add ``sign`` times a curve's values at positions that lie among its knots."""
+    last = np.uint64(len(curve) - 2)
+    for row in range(len(positions)):
+        knot = min(np.uint64(positions[row]), last)
+        rise = curve[knot + np.uint64(1)] - curve[knot]
+        sums[row] += sign * (curve[knot] + (positions[row] - knot) * rise)
+
+
+@summing_kernel
 def solve_chain(
     bands: Floats, moments: Floats, variance: float, correlation: float, values: Floats
 ) -> float:

@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from gvpnet._types import Floats
 from gvpnet.kernels.compiler import frozen, kernel
+from gvpnet.kernels.threads import map_threads, row_chunks
 
 Hashes = NDArray[np.uint64]
 
@@ -12,10 +13,11 @@ _BLOCK = 64
 _NEGATIVE_ZERO = np.uint64(1 << 63)
 
 
-def row_hashes(rows: Floats, seed: int) -> Hashes:
+def row_hashes(rows: Floats, seed: int, n_jobs: int | None = 1) -> Hashes:
     """Hash each row of a matrix. Rows that compare equal hash equally, on any machine."""
-    hashes = np.empty(len(rows), dtype=np.uint64)
-    _hash_rows(frozen(rows).view(np.uint64), np.uint64(seed), hashes)
+    bits, hashes = frozen(rows).view(np.uint64), np.empty(len(rows), dtype=np.uint64)
+    cuts = row_chunks(len(rows), 65_536)
+    map_threads(lambda cut: _hash_rows(bits[cut], np.uint64(seed), hashes[cut]), cuts, n_jobs)
     return hashes
 
 

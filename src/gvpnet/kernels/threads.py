@@ -1,9 +1,15 @@
 """Threads whose results do not depend on how many there are."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import reduce
+from operator import call
+from typing import Any, TypeVar
+
+import numpy as np
+
+from gvpnet._types import Floats
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -21,13 +27,31 @@ def map_threads(
     work: Callable[[_Item], _Result], items: Iterable[_Item], n_jobs: int | None
 ) -> list[_Result]:
     """Apply ``work`` to each item, and return the results in the items' order."""
-    items = list(items)
+    return list(_results(work, list(items), n_jobs))
+
+
+def sum_threads(
+    work: Callable[[_Item], Floats], items: Iterable[_Item], n_jobs: int | None
+) -> Floats:
+    """Add up ``work`` over one or more items, in their order."""
+    return reduce(np.add, _results(work, list(items), n_jobs))
+
+
+def call_threads(jobs: Iterable[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
+    """Run unlike jobs side by side. Put the longest first."""
+    return map_threads(call, jobs, n_jobs)
+
+
+def _results(
+    work: Callable[[_Item], _Result], items: list[_Item], n_jobs: int | None
+) -> Iterator[_Result]:
     threads = min(thread_count(n_jobs), len(items))
     if threads <= 1:
-        return [work(item) for item in items]
+        yield from map(work, items)
+        return
     pool = ThreadPoolExecutor(threads)
     try:
-        return list(pool.map(work, items))
+        yield from pool.map(work, items)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

@@ -8,7 +8,7 @@ import numpy as np
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.form import Form
-from gvpnet.kernels.cubics import add_curves, to_places
+from gvpnet.kernels.cubics import Tabulated, add_curves, to_places, trimmed_ends
 from gvpnet.kernels.sines import MAX_MODES
 
 _DRIFT_CELLS = 7
@@ -99,9 +99,18 @@ class Curves:
     def _cubics(self) -> Floats:
         return basis.to_cubics(self.heights[:, :, : self.sizes.max(initial=1)])
 
+    @cached_property
+    def _shifts(self) -> Floats:
+        return basis.FIRST - self.spans[:, 0] * self.stretch
+
+    @cached_property
+    def tabulated(self) -> Tabulated:
+        arrays = self.directions, self.stretch, self._shifts, self._cubics, self.intercept
+        return Tabulated(*map(np.ascontiguousarray, arrays))
+
     def places(self, projections: Floats) -> Floats:
         """Overwrite projections, of shape (terms, rows), with their places among the cells."""
-        to_places(projections, self.stretch, basis.FIRST - self.spans[:, 0] * self.stretch)
+        to_places(projections, self.stretch, self._shifts)
         return projections
 
     def evaluate(self, places: Floats) -> tuple[Floats, Floats]:
@@ -187,11 +196,8 @@ class Curves:
 
 def projection_spans(projections: Floats) -> Floats:
     """Each row's range, less a few extremes that would waste the curve's resolution."""
-    trim = min(projections.shape[1] // 700, 3)
-    if trim:
-        spans = np.sort(projections.astype(np.float32), axis=1)[:, [trim, -1 - trim]].astype(float)
-    else:
-        spans = np.column_stack([projections.min(axis=1), projections.max(axis=1)])
+    spans = np.empty((len(projections), 2))
+    trimmed_ends(projections, min(projections.shape[1] // 700, 3), spans)
     # Were those extremes all that varied, they would lie countless spans away.
     least = np.sqrt(np.vecdot(projections, projections) / projections.shape[1])
     least[least < 1e-6] = 2.0

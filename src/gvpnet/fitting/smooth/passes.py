@@ -9,8 +9,9 @@ from gvpnet._types import Floats
 from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.rows import Chunk, Rows
-from gvpnet.kernels.cubics import add_rarity, pull_back
+from gvpnet.kernels.cubics import add_rarity, add_squared_gradient, pull_back
 from gvpnet.kernels.sines import fill_loadings, fill_modes
+from gvpnet.kernels.threads import sum_threads
 
 _RARITY_BINS = 30
 
@@ -30,10 +31,11 @@ class Gradient:
 
 def errors(curves: Curves, rows: Rows) -> Floats:
     """The weighted loss, for each output."""
-    total, loss = np.zeros(len(curves.intercept)), curves.form.loss
-    for chunk in rows:
-        total += loss.errors(chunk.targets, curves.predict(chunk.features), chunk.weights)[0]
-    return total
+    return rows.total(partial(_errors, curves))
+
+
+def _errors(curves: Curves, chunk: Chunk) -> Floats:
+    return curves.form.loss.errors(chunk.targets, curves.predict(chunk.features), chunk.weights)[0]
 
 
 def gradient(curves: Curves, rows: Rows, noise: Floats) -> Gradient:
@@ -49,13 +51,18 @@ def gradient(curves: Curves, rows: Rows, noise: Floats) -> Gradient:
 
 def _gradient_sums(curves: Curves, noise: Floats, chunk: Chunk) -> Floats:
     """The losses, and the pulls on the intercept, loadings and cubics, end to end."""
+    outputs = len(noise)
+    sums = np.zeros(2 * outputs + curves.directions.size + outputs * len(curves) * basis.CELLS * 4)
+    if not (curves.form.logistic or curves.effects.size):
+        add_squared_gradient(
+            curves.tabulated, chunk.features, chunk.targets, chunk.weights, noise, sums
+        )
+        return sums
     places, predictions, slopes = curves.forward(chunk.features)
-    losses, pulls = curves.form.loss.errors(chunk.targets, predictions, chunk.weights)
+    sums[:outputs], pulls = curves.form.loss.errors(chunk.targets, predictions, chunk.weights)
     pulls *= chunk.weights / noise[:, None]
-    moments = np.zeros((len(noise), len(curves), basis.CELLS, 4))
-    pull_back(places, pulls, slopes, moments)
-    loadings = (slopes[0] if len(noise) == 1 else slopes.sum(axis=0)) @ chunk.features.T
-    return np.concatenate([losses, pulls.sum(axis=1), loadings.ravel(), moments.ravel()])
+    pull_back(chunk.features, places, slopes, pulls, sums[outputs:])
+    return sums
 
 
 def gram_matrices(curves: Curves, rows: Rows, share: float, dtype: type) -> Floats:
@@ -63,11 +70,9 @@ def gram_matrices(curves: Curves, rows: Rows, share: float, dtype: type) -> Floa
 
     It is estimated from about this share of the rows.
     """
-    size = curves.n_coefficients + int(curves.free.sum())
-    grams = np.zeros((len(curves.intercept), size, size))
-    for chunk in rows if share >= 1 else Rows.of(_thinned(curves, c, share) for c in rows):
-        _add_grams(curves, chunk, np.empty((size, len(chunk)), dtype), grams)
-    return grams
+    if share < 1:
+        rows = Rows.of((_thinned(curves, chunk, share) for chunk in rows), rows.n_jobs)
+    return sum_threads(partial(_grams, curves, dtype), rows, rows.n_jobs)
 
 
 def _thinned(curves: Curves, chunk: Chunk, share: float) -> Chunk:
@@ -84,9 +89,11 @@ def _thinned(curves: Curves, chunk: Chunk, share: float) -> Chunk:
     return Chunk(features, targets, chunk.weights[kept] / chances[kept])
 
 
-def _add_grams(curves: Curves, chunk: Chunk, jacobian: Floats, grams: Floats) -> None:
+def _grams(curves: Curves, dtype: type, chunk: Chunk) -> Floats:
     terms, inputs = map(np.ascontiguousarray, np.nonzero(curves.free))
-    modes = curves.n_coefficients - 1
+    modes, size = curves.n_coefficients - 1, curves.n_coefficients + len(terms)
+    jacobian: Floats = np.empty((size, len(chunk)), dtype)
+    grams = np.empty((len(curves.intercept), size, size))
     places, predictions, all_slopes = curves.forward(chunk.features)
     positions = basis.positions(places)
     all_scales = np.sqrt(chunk.weights * curves.form.loss.curvatures(predictions))
@@ -99,4 +106,5 @@ def _add_grams(curves: Curves, chunk: Chunk, jacobian: Floats, grams: Floats) ->
         slopes *= curves.stretch[:, None]
         slopes *= scales
         fill_loadings(slopes, chunk.features, terms, inputs, jacobian[modes + 1 :])
-        gram += jacobian @ jacobian.T
+        gram[:] = jacobian @ jacobian.T
+    return grams

@@ -12,6 +12,7 @@ from gvpnet.fitting.result import Fit, Source, Task
 from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.rows import CHUNK_ROWS, Chunk, Rows, StreamedRows
 from gvpnet.fitting.smooth.solver import State
+from gvpnet.kernels.threads import map_threads, thread_count
 from gvpnet.network import Network
 
 _MOMENT_ROWS = 10_000
@@ -25,6 +26,7 @@ class Problem:
     parts: list[list[Chunk]]
     """The chunks of each fold, and last those of the rows in no fold."""
     source: Source | None
+    n_jobs: int | None
 
     @classmethod
     def of(
@@ -35,6 +37,7 @@ class Problem:
         *,
         warp: bool,
         source: Source | None = None,
+        n_jobs: int | None = 1,
     ) -> "Problem":
         frame = Frame.fit(
             table.sample,
@@ -44,14 +47,12 @@ class Problem:
             box=source.box if source else None,
         )
         rest = slice(folds[-1].stop if folds else 0, len(table))
-        parts = [
-            [
-                frame.chunk(table.take(slice(start, min(start + CHUNK_ROWS, part.stop))))
-                for start in range(part.start, part.stop, CHUNK_ROWS)
-            ]
-            for part in [*folds, rest]
-        ]
-        return cls(table, frame, folds, parts, source)
+        parts = []
+        for part in [*folds, rest]:
+            starts = range(part.start, part.stop, CHUNK_ROWS)
+            cuts = [slice(start, min(start + CHUNK_ROWS, part.stop)) for start in starts]
+            parts.append(map_threads(lambda cut: frame.chunk(table.take(cut)), cuts, n_jobs))
+        return cls(table, frame, folds, parts, source, n_jobs)
 
     @property
     def is_level(self) -> bool:
@@ -67,19 +68,27 @@ class Problem:
         return 1e-4 * float(scales[0] if len(scales) == 1 else 1.0)
 
     def everything(self) -> Rows:
-        return Rows.of(chain.from_iterable(self.parts))
+        return Rows.of(chain.from_iterable(self.parts), self._threads_each)
 
     def whole(self) -> Rows:
         """Everything, and the rest of the source if there is one."""
         rows = self.everything()
-        return StreamedRows(rows.chunks, self.source, self.frame.chunk) if self.source else rows
+        if not self.source:
+            return rows
+        return StreamedRows(rows.chunks, self.source, self.frame.chunk, n_jobs=rows.n_jobs)
 
     def within(self, fold: int) -> Rows:
         return Rows.of(self.parts[fold])
 
     def without(self, fold: int) -> Rows:
         """The other rows, starting at a different place for each fold."""
-        return Rows.of(chain.from_iterable(self.parts[fold + 1 :] + self.parts[:fold]))
+        others = self.parts[fold + 1 :] + self.parts[:fold]
+        return Rows.of(chain.from_iterable(others), self._threads_each)
+
+    @property
+    def _threads_each(self) -> int:
+        """The folds' fits run side by side, and share out any threads that are left."""
+        return max(thread_count(self.n_jobs) // max(len(self.folds), 1), 1)
 
     def result(self, network: Network, held_out: list[Floats], **remarks: Any) -> Fit:
         """Pair a network with each fold's standardised predictions, of shape (outputs, rows)."""

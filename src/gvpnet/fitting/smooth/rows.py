@@ -1,16 +1,19 @@
 """Standardised rows in chunks: the only form in which the solver sees data."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial, reduce
 
 import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.result import Sample, Source
-from gvpnet.kernels.threads import row_chunks
+from gvpnet.kernels.threads import row_chunks, sum_threads
 
 CHUNK_ROWS = 2048
+_MOST_RUNS = 16
+_SHORTEST_RUN = 12
+"""In chunks. Less is not worth waking a thread for."""
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,11 @@ class Rows:
     """Chunks in shuffled order, so that the first few are a fair sample."""
 
     chunks: tuple[Chunk, ...]
+    n_jobs: int | None = field(default=1, kw_only=True)
+    """The threads that a pass over them may use."""
 
     @classmethod
-    def of(cls, chunks: Iterable[Chunk]) -> "Rows":
+    def of(cls, chunks: Iterable[Chunk], n_jobs: int | None = 1) -> "Rows":
         """Gather chunks, joining small neighbours to save calls."""
         joined: list[Chunk] = []
         for chunk in chunks:
@@ -45,7 +50,7 @@ class Rows:
                 joined[-1] = Chunk.join([joined[-1], chunk])
             else:
                 joined.append(chunk)
-        return cls(tuple(joined))
+        return cls(tuple(joined), n_jobs=n_jobs)
 
     def __iter__(self) -> Iterator[Chunk]:
         return iter(self.chunks)
@@ -56,7 +61,7 @@ class Rows:
     def head(self, rows: int) -> "Rows":
         """The fewest leading chunks that hold this many rows."""
         count = np.searchsorted(np.cumsum([len(chunk) for chunk in self]), rows) + 1
-        return self if count >= len(self.chunks) else Rows(self.chunks[:count])
+        return self if count >= len(self.chunks) else Rows(self.chunks[:count], n_jobs=self.n_jobs)
 
     @cached_property
     def weight(self) -> float:
@@ -74,7 +79,9 @@ class Rows:
 
     def total(self, work: Callable[[Chunk], Floats]) -> Floats:
         """Add up ``work`` over all the rows."""
-        return reduce(np.add, map(work, self.chunks))
+        count = min(max(len(self.chunks) // (2 * _SHORTEST_RUN) * 2, 1), _MOST_RUNS)
+        runs = [self.chunks[first::count] for first in range(count)]
+        return sum_threads(lambda run: reduce(np.add, map(work, run)), runs, self.n_jobs)
 
     @cached_property
     def covariance(self) -> Floats:
@@ -91,7 +98,7 @@ class StreamedRows(Rows):
     standardise: Callable[[Sample], Chunk]
 
     def head(self, rows: int) -> Rows:
-        return Rows(self.chunks).head(rows)
+        return Rows(self.chunks, n_jobs=self.n_jobs).head(rows)
 
     @cached_property
     def weight(self) -> float:
