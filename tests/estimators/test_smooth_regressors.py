@@ -53,6 +53,26 @@ def test_interpolation_is_declined_on_one_noisy_input_unless_asked_for():
     assert rmse(ParallelGVPRegressor(interpolate=True).fit(X[:, :1], y), X[:, :1], y) < 1e-12
 
 
+def test_interpolation_is_declined_where_noisy_inputs_repeat_by_chance():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 9, (2600, 3)).astype(float)
+    truth = np.sin(X[:, 0]) + X[:, 1] / 4
+    y = truth + 0.5 * rng.normal(size=2600)
+    model = ParallelGVPRegressor().fit(X[:600], y[:600])
+    assert "repeat their inputs" in model.model_.notes[0]
+    assert rmse(model, X[600:], truth[600:]) < 0.15
+
+
+@pytest.mark.parametrize("coarse, copies", [(True, 80), (False, 40)])
+def test_deliberate_replicates_are_met_at_their_mean(coarse, copies):
+    rng = np.random.default_rng(0)
+    points = np.indices((4, 4, 5)).reshape(3, -1).T / 4 if coarse else rng.random((80, 3))
+    X = np.vstack([points, points[:copies]])
+    y = X.sum(axis=1) + 0.1 * rng.normal(size=len(X))
+    predicted = ParallelGVPRegressor().fit(X, y).predict(points[:copies])
+    np.testing.assert_allclose(predicted, (y[:copies] + y[80:]) / 2, atol=1e-9)
+
+
 def test_detail_terms_learn_effects_of_single_values():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.integers(0, 120, 3000), rng.normal(size=3000)])

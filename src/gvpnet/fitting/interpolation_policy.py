@@ -7,7 +7,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.gvp_leave_out import leave_one_out_predictions
-from gvpnet.fitting.gvp_rows import group_equal_rows
+from gvpnet.fitting.gvp_rows import Ordering, group_equal_rows
 from gvpnet.fitting.interpolation import DEFAULT_COUNT, interpolating_terms
 from gvpnet.fitting.result import Fit, RunOptions, Sample
 from gvpnet.kernels.evaluate import project, read_curve
@@ -18,6 +18,7 @@ _MOST_AUTOMATIC_ROWS = 100_000
 _MOST_COST = 0.01
 _NEGLIGIBLE_ERROR = 1e-4
 _SMALL_TABLE = 2000
+_FEWEST_CONFLICTS = 30
 _INSIST = "To interpolate anyway, set interpolate=True (--interpolate yes)."
 
 
@@ -25,9 +26,16 @@ def with_interpolation(fit: Fit, sample: Sample, options: RunOptions, *, forced:
     """Add interpolating terms unless, left to choose, they would cost too much."""
     if options.source:
         return _noted(fit, "The network does not pass through its rows, which were streamed.")
-    rows = len(group_equal_rows(sample.inputs, options.seed).sizes)
+    groups = group_equal_rows(sample.inputs, options.seed)
+    rows = len(groups.sizes)
     if rows > _MOST_AUTOMATIC_ROWS and not forced:
         reason = f"it would have to store more than {_MOST_AUTOMATIC_ROWS:,} of them"
+        return _noted(fit, f"The network does not pass through its rows: {reason}. {_INSIST}")
+    if not forced and (cost := _cost_at_repeats(fit, sample, groups)) > _MOST_COST:
+        reason = (
+            "new rows will often repeat their inputs, and copying the noise there would raise "
+            f"its error by about {cost:.0%}"
+        )
         return _noted(fit, f"The network does not pass through its rows: {reason}. {_INSIST}")
     options.progress("Fitting interpolating terms", 0.92)
     # More terms cost less accuracy, and a small table can afford to store them.
@@ -77,6 +85,29 @@ def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...], n_jobs: int | None)
     before = weights @ errors**2 + _NEGLIGIBLE_ERROR**2
     growth = np.minimum(weights @ added**2, weights @ ((errors - added) ** 2 - errors**2))
     return float(np.sqrt(1 + (growth / before).max()) - 1)
+
+
+def _cost_at_repeats(fit: Fit, sample: Sample, groups: Ordering) -> float:
+    """The same share, where coarse inputs repeat by chance and so will in new rows too.
+
+    The network would answer such a row with the mean of its twins. In a replicated design the
+    repeats are deliberate, and say nothing of where new rows will fall.
+    """
+    conflicts, totals = groups.conflicts(sample.targets), groups.totals(sample.weights)
+    single = totals.min()
+    if conflicts[groups.starts].sum() < _FEWEST_CONFLICTS or (totals == single).mean() < 0.25:
+        return 0.0
+    if any(len(np.unique(column)) > len(totals) / 2 for column in sample.inputs.T):
+        return 0.0
+    held = fit.folds >= 0
+    group = np.empty(len(held), dtype=np.int64)
+    group[groups.order] = np.cumsum(groups.first) - 1
+    totals, targets = totals[group[held], None], sample.targets[held]
+    from_mean = targets - groups.means(sample.targets, sample.weights)[group[held]]
+    misses = from_mean * totals / np.maximum(totals - single, single)
+    errors, weights = targets - fit.held_out, sample.weights[held]
+    growth = weights @ ((totals >= 2 * single) * (misses**2 - errors**2))
+    return float(np.sqrt(1 + max((growth / (weights @ errors**2 + 1e-300)).max(), 0.0)) - 1)
 
 
 def _without_own_knots(inputs: Floats, origin: Floats, term: Term) -> Floats:
