@@ -1,7 +1,8 @@
 """Triangular routines from SciPy's LAPACK and BLAS, called so that other threads can run.
 
 SciPy's Python wrappers hold the GIL, and NumPy has no routine for triangular matrices. Every
-matrix here is C-ordered float64, and a triangular one is lower, with zeros above.
+matrix here is float64. A triangular one is lower, with zeros above, and in Fortran's order, which
+OpenBLAS factors fastest. The others are C-ordered.
 """
 
 import ctypes
@@ -35,16 +36,16 @@ def _address(matrix: Floats) -> int:
 def inverse_root(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
     """The triangular R for which R'R inverts ``matrix + diag(diagonal)``."""
     root = factor(matrix, diagonal, jitter)
-    _invert_in_place(root)
+    _invert_block(_address(root.T), len(root), max(len(root), 1))
     return root
 
 
 def solve(lower: Floats, vector: Floats) -> Floats:
     """Solve a system, given its Cholesky factor."""
     solution, size = vector.copy(), _int(len(lower))
-    for transposed in (b"T", b"N") if len(lower) else ():
-        shape = (b"U", transposed, b"N", size)
-        _routine("blas", "dtrsv", 8)(*shape, _address(lower), size, _address(solution), _int(1))
+    for transposed in (b"N", b"T") if len(lower) else ():
+        shape = (b"L", transposed, b"N", size)
+        _routine("blas", "dtrsv", 8)(*shape, _address(lower.T), size, _address(solution), _int(1))
     return solution
 
 
@@ -53,43 +54,34 @@ def factor(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
 
     It adds as much jitter as rounding makes necessary.
     """
+    size, failed = len(matrix), ctypes.c_int()
     scale = np.abs(matrix.diagonal()) + diagonal
     while jitter < 1e3:
-        root = matrix.copy()
-        root.flat[:: len(matrix) + 1] += diagonal + jitter * scale
-        if _factor_in_place(root):
-            return root
+        upper = np.multiply(
+            matrix, _upper_triangle(1 << size.bit_length())[:size, :size], order="C"
+        )
+        upper.flat[:: size + 1] += diagonal + jitter * scale
+        _routine("lapack", "dpotrf", 5)(
+            b"L", _int(size), _address(upper), _int(max(size, 1)), ctypes.byref(failed)
+        )
+        if not failed.value:
+            return upper.T
         jitter *= 30
     raise np.linalg.LinAlgError("the curvature of the fit is not finite")
 
 
-def _factor_in_place(matrix: Floats) -> bool:
-    """Overwrite a symmetric matrix with its Cholesky factor. False if it is not positive."""
-    size, failed = len(matrix), ctypes.c_int()
-    # Fortran sees the transpose, so its upper triangle is our lower one.
-    _routine("lapack", "dpotrf", 5)(
-        b"U", _int(size), _address(matrix), _int(max(size, 1)), ctypes.byref(failed)
-    )
-    matrix *= _lower_triangle(1 << size.bit_length())[:size, :size]
-    return not failed.value
-
-
-def _invert_in_place(lower: Floats) -> None:
-    """Overwrite a triangular matrix with its inverse."""
-    _invert_block(_address(lower), len(lower), max(len(lower), 1))
-
-
 def _invert_block(corner: int, size: int, stride: int) -> None:
-    """By halves, which is twice as fast as OpenBLAS's own routine on a few hundred rows."""
+    """In place and by halves, which is twice as fast as OpenBLAS on a few hundred rows."""
     if size <= _SMALL_BLOCK:
-        _routine("lapack", "dtrtri", 6)(b"U", b"N", _int(size), corner, _int(stride), _int(0))
+        _routine("lapack", "dtrtri", 6)(b"L", b"N", _int(size), corner, _int(stride), _int(0))
         return
     top = size // 16 * 8
-    below = corner + 8 * top * stride
+    below = corner + 8 * top
+    rest = below + 8 * top * stride
     _invert_block(corner, top, stride)
-    _invert_block(below + 8 * top, size - top, stride)
-    for side, sign, triangle in (b"L", -1.0, corner), (b"R", 1.0, below + 8 * top):
-        shape = (side, b"U", b"N", b"N", _int(top), _int(size - top))
+    _invert_block(rest, size - top, stride)
+    for side, sign, triangle in (b"R", -1.0, corner), (b"L", 1.0, rest):
+        shape = (side, b"L", b"N", b"N", _int(size - top), _int(top))
         scale = ctypes.byref(ctypes.c_double(sign))
         _routine("blas", "dtrmm", 11)(*shape, scale, triangle, _int(stride), below, _int(stride))
 
@@ -97,14 +89,14 @@ def _invert_block(corner: int, size: int, stride: int) -> None:
 def multiply_in_place(lower: Floats, matrix: Floats, *, transposed: bool = False) -> None:
     """Overwrite ``matrix`` with ``lower @ matrix``, or with ``lower.T @ matrix``."""
     rows, columns = matrix.shape
-    if matrix.size:
-        shape = (b"R", b"U", b"T" if transposed else b"N", b"N", _int(columns), _int(rows))
+    if matrix.size:  # Fortran sees the matrix's transpose.
+        shape = (b"R", b"L", b"N" if transposed else b"T", b"N", _int(columns), _int(rows))
         one = ctypes.byref(ctypes.c_double(1.0))
         _routine("blas", "dtrmm", 11)(
-            *shape, one, _address(lower), _int(rows), _address(matrix), _int(columns)
+            *shape, one, _address(lower.T), _int(rows), _address(matrix), _int(columns)
         )
 
 
 @cache
-def _lower_triangle(size: int) -> Any:
-    return np.tri(size, dtype=bool)
+def _upper_triangle(size: int) -> Any:
+    return ~np.tri(size, k=-1, dtype=bool)

@@ -21,7 +21,6 @@ _MOST_INPUTS = 40
 _SHARE_OF_ERROR = 0.05
 _NOISY = 1e-3
 _EXACT_PLAN, _NOISY_PLAN, _FINE_PLAN = Plan(256, 2560), Plan(128, 1280), Plan(256, 3072)
-_HOPELESS = 1.6
 
 
 @dataclass(frozen=True)
@@ -47,13 +46,15 @@ class Kriging:
 
     @classmethod
     def fit(cls, problem: Problem, rival_errors: Floats, seed: int) -> "Kriging | None":
-        """Give up early if every output's RMSE is far above that of a rival."""
+        """Return None if it has no hope of coming near a rival with this RMSE on each output."""
         rows = Chunk.join(problem.everything())
         inputs, targets = rows.features[: problem.frame.n_mixed].T.copy(), rows.targets.T
         ranks = rankdata(inputs, axis=0) / len(inputs)
         varying = problem.frame.target_scales > 0
-        tuning = tune(Block(inputs, ranks, targets[:, varying], rows.weights))
-        if (tuning.errors > _HOPELESS * rival_errors[varying]).all():
+        tuning = tune(
+            Block(inputs, ranks, targets[:, varying], rows.weights), rival_errors[varying]
+        )
+        if tuning is None:
             return None
         covariance = tuning.covariance
         scales, noise = _waves(covariance, inputs, np.random.default_rng([seed, len(rows)]))

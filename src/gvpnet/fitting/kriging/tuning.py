@@ -12,8 +12,12 @@ from gvpnet.fitting.kriging.likelihood import Block, Likelihood
 _MOST_STEPS = 30
 _LONGEST_STEP = 3.0
 _FIRST_DAMPING = 2.0
-_NEGLIGIBLE_GAIN = 1e-3
+_NEGLIGIBLE_GAIN = 4e-3
 """For each row."""
+_HOPELESS = 1.4
+_NEARLY_EXACT = 0.05
+"""Below this RMSE, the whole table may do many times better than its blocks."""
+_FEWEST_STEPS = 4
 _SPREAD = 2.0
 """The prior standard deviation of each input's logs about their mean."""
 _NOISE = (-5.0, -28.0, 3.0)
@@ -26,13 +30,12 @@ _ROUGH = (-1.0, -8.0, 5.0)
 @dataclass(frozen=True)
 class Tuning:
     covariance: Covariance
-    errors: Floats
-    """Shape (outputs,): the RMSE of leaving one row out of its block."""
     optimism: float
     """The number of parameters that the targets determined, over the number of targets."""
 
 
-def tune(rows: Block) -> Tuning:
+def tune(rows: Block, rival_errors: Floats) -> Tuning | None:
+    """Give up once every output's RMSE has settled far above that of a rival."""
     count, blocks = rows.inputs.shape[1], rows.split()
     broad, fine = (-np.log(2.0 * count), -20.0, 8.0), (np.log(8.0 / count), -12.0, 10.0)
     starts = [broad] * count + [fine] * count + [_ROUGH] * count + [_NOISE, _SHAPE, _FINE]
@@ -41,6 +44,8 @@ def tune(rows: Block) -> Tuning:
     prior = block_diag(deviations, deviations, deviations, np.zeros((3, 3)))
     best, damping = Likelihood(logs, blocks), _FIRST_DAMPING
     gradient, information = best.slopes()
+    errors = [best.leave_one_out_errors()]
+    hopeless = np.maximum(_HOPELESS * rival_errors, _NEARLY_EXACT)
     for _ in range(_MOST_STEPS):
         pull = -gradient - 2 * prior @ logs
         free = np.where(pull > 0, logs < upper, logs > lower)
@@ -51,6 +56,9 @@ def tune(rows: Block) -> Tuning:
         gain = best.value - trial.value + logs @ prior @ logs - moved @ prior @ moved
         if gain > 0:
             logs, best = moved, trial
+            errors.append(best.leave_one_out_errors())
+            if len(errors) > _FEWEST_STEPS and (_outlook(errors) > hopeless).all():
+                return None
         if max(gain, step @ pull / 2) < _NEGLIGIBLE_GAIN * best.rows:
             break
         damping *= 0.4 if gain > step @ pull / 4 else 2.0 if gain > 0 else 8.0
@@ -58,7 +66,12 @@ def tune(rows: Block) -> Tuning:
             gradient, information = best.slopes()
     determined = np.linalg.solve(information + 2 * prior + np.eye(len(logs)), information).trace()
     optimism = determined / (best.rows * rows.targets.shape[1])
-    return Tuning(Covariance.of_logs(logs), best.leave_one_out_errors(), optimism)
+    return Tuning(Covariance.of_logs(logs), optimism)
+
+
+def _outlook(errors: list[Floats]) -> Floats:
+    """The errors after two more steps like the last two."""
+    return errors[-1] * np.minimum(errors[-1] / (errors[-3] + 1e-300), 1.0)
 
 
 def _short_step(hessian: Floats, pull: Floats, damping: float) -> Floats:
