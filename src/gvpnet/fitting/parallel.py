@@ -37,14 +37,14 @@ _LAST_ROUNDS = 2
 _SEARCH_ROWS = 16_000
 _DETAIL_ROWS = 100_000
 _MOST_PARAMETERS = 540
+_SMALL_BUDGET = 300
+"""Beside a Gaussian process, parameters past this and a third of the rows gain nothing."""
 _WORTHWHILE_GAIN = 0.01
 _OVERFIT = 1.15
 _SLACK = 1.05
 """Averaging removes some of a large fit's variance, so sizes this near the best are preferred."""
 _HEDGE = 1.25
 """For the same reason, every other member takes the next size, unless it is this much worse."""
-_FOLDS = {500: (6, 1 / 6), 4000: (4, 1 / 4), np.inf: (2, 1 / 8)}
-"""Up to so many rows: the number of members, and the share of the rows that each leaves out."""
 
 
 @dataclass(frozen=True)
@@ -58,11 +58,7 @@ class _Finished:
 
 def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) -> Fit:
     """Fit the smooth network: each member's smooth and detail terms, averaged."""
-    table = DistinctRows.of(sample, options.seed, options.n_jobs)
-    folds = table.folds(*next(plan for most, plan in _FOLDS.items() if len(table) <= most))
-    problem = Problem.of(
-        table, folds, task, warp=True, source=options.source, n_jobs=options.n_jobs
-    )
+    problem = _problem(sample, options, task)
     if problem.is_level:
         return problem.level_result()
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
@@ -99,6 +95,18 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     return problem.result(network, [held_out], error_by_terms=errors, error_ratio=ratio)
 
 
+def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
+    """With a fold for each member. Few rows want more members, unless a process steadies them."""
+    table = DistinctRows.of(sample, options.seed, options.n_jobs)
+    with_folds = partial(
+        Problem.of, table, task=task, warp=True, source=options.source, n_jobs=options.n_jobs
+    )
+    problem = with_folds(table.folds(4, 1 / 4) if len(table) <= 4000 else table.folds(2, 1 / 8))
+    if len(table) <= (150 if Kriging.suits(problem) else 500):
+        return with_folds(table.folds(6, 1 / 6))
+    return problem
+
+
 def _mean(
     problem: Problem,
     finished: list[_Finished],
@@ -120,9 +128,11 @@ def _mean(
 
 def _enough(members: list[Member], errors: dict[int, float]) -> bool:
     curves, latest = members[0].by_size[max(errors)].curves, errors[max(errors)]
-    if curves.n_coefficients + curves.free.sum() > _MOST_PARAMETERS:
+    problem = members[0].problem
+    budget = max(_SMALL_BUDGET, len(problem.table) // 3) if Kriging.suits(problem) else np.inf
+    if curves.n_coefficients + curves.free.sum() > min(budget, _MOST_PARAMETERS):
         return True
-    if latest < members[0].problem.negligible_error:
+    if latest < problem.negligible_error:
         return True
     overfits = max(errors) >= 10 and latest > _OVERFIT * min(errors.values())
     return overfits or (max(errors) >= 5 and has_stalled(errors, 2, _WORTHWHILE_GAIN))
