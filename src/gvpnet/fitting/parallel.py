@@ -36,9 +36,9 @@ _ROUNDS = 3
 _LAST_ROUNDS = 2
 _SEARCH_ROWS = 16_000
 _DETAIL_ROWS = 100_000
-_MOST_PARAMETERS = 540
-_SMALL_BUDGET = 300
-"""Beside a Gaussian process, parameters past this and a third of the rows gain nothing."""
+_SMALL_BUDGET, _BUDGET, _LARGE_BUDGET = 300, 540, 1200
+"""Beside a Gaussian process; as a rule; and for many rows, while the error falls briskly."""
+_BRISK_GAIN = 0.2
 _WORTHWHILE_GAIN = 0.01
 _OVERFIT = 1.15
 _SLACK = 1.05
@@ -129,13 +129,20 @@ def _mean(
 def _enough(members: list[Member], errors: dict[int, float]) -> bool:
     curves, latest = members[0].by_size[max(errors)].curves, errors[max(errors)]
     problem = members[0].problem
-    budget = max(_SMALL_BUDGET, len(problem.table) // 3) if Kriging.suits(problem) else np.inf
-    if curves.n_coefficients + curves.free.sum() > min(budget, _MOST_PARAMETERS):
+    if curves.n_coefficients + curves.free.sum() > _budget(problem, errors):
         return True
     if latest < problem.negligible_error:
         return True
     overfits = max(errors) >= 10 and latest > _OVERFIT * min(errors.values())
     return overfits or (max(errors) >= 5 and has_stalled(errors, 2, _WORTHWHILE_GAIN))
+
+
+def _budget(problem: Problem, errors: dict[int, float]) -> int:
+    """The number of parameters past which a member takes no more terms."""
+    rows = len(problem.table)
+    if not has_stalled(errors, 1, _BRISK_GAIN):
+        return int(np.clip(rows // 8, _BUDGET, _LARGE_BUDGET))
+    return int(np.clip(rows // 3, _SMALL_BUDGET, _BUDGET)) if Kriging.suits(problem) else _BUDGET
 
 
 def _importance(members: list[Member], size: int) -> Floats:

@@ -20,6 +20,7 @@ _SPECTRA = np.stack([np.ones(MAX_MODES), _FREQUENCIES**4, _FREQUENCIES**8])
 _FIRST_STIFFNESS = np.array([0.3, 0.5, 1e-3])
 _FIRST_LOGIT_VARIANCE = 3.0
 _SHARED_CURVES = 1.0
+_SHARED_IN_LOGS = 1.5
 _SHARED_INPUTS = 0.5
 _SHARED_LOADINGS = 2.0
 _LEAST = (1e-4, 1e-6, 1e-14)
@@ -110,6 +111,10 @@ class Priors:
         own = np.log((counts + 1e-12) / (sizes + 1e-18))
         shared = np.exp(np.average(own, axis=0, weights=counts + 1e-12))
         proposed = (counts + pseudo) / (sizes + pseudo / shared)
+        # That would keep an idle curve loose, so a stiffer one is drawn back in logs instead.
+        trust = counts / (counts + _SHARED_IN_LOGS * pseudo)
+        in_logs = shared * np.exp(trust * (own - np.log(shared)))
+        proposed = np.where(in_logs > shared, np.maximum(proposed, in_logs), proposed)
         proposed = np.clip(proposed, self.stiffness / 30, self.stiffness * 30)
         return np.clip(proposed, _LEAST_LOGIT_STIFFNESS if curves.form.logistic else _LEAST, 1e14)
 

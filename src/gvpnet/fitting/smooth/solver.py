@@ -23,6 +23,7 @@ _IDLE_TAIL = 0.06
 _CALM = 2e-3
 _BRISK = 0.05
 _SETBACK = 3.0
+_DEVIANCE_SETBACK = 0.02
 _FIRST_DAMPING = 0.01
 _CURVATURE_ROWS = 30_000
 _ROWS_PER_PARAMETER = 3
@@ -43,6 +44,8 @@ class State:
     """The number of modes that each curve will get in the next round."""
     error: float = np.inf
     """The mean loss on the rows of the last round."""
+    rise: float = 0.0
+    """How much that round's steps added to it."""
 
     @classmethod
     def empty(cls, form: Form, rows: Rows) -> "State":
@@ -73,13 +76,23 @@ def improve(state: State, rows: Rows, rounds: int, extra: int = 0) -> State:
     calm = 0
     for done in range(1, rounds + extra + 1):
         trial = _round(state, rows)
-        if trial.error > _SETBACK * state.error:  # Placing the curves anew has broken them.
+        if _is_setback(trial, state):
             trial = _round(replace(state, damping=max(state.damping, 1.0)), rows, place=False)
         gain, state = state.score - trial.score, trial
         calm = calm + 1 if abs(gain) < _CALM else 0
         if calm == 2 or (done >= rounds and gain < _BRISK):
             break
     return state
+
+
+def _is_setback(trial: State, state: State) -> bool:
+    """Whether placing the curves anew has broken them.
+
+    It can also leave a penalty so large that a step which removes it is taken at any cost in
+    deviance. Further rounds then make that worse.
+    """
+    overshot = trial.curves.form.logistic and trial.rise > _DEVIANCE_SETBACK
+    return overshot or trial.error > _SETBACK * state.error
 
 
 def settle(state: State, rows: Rows) -> State:
@@ -117,7 +130,8 @@ def _round(state: State, rows: Rows, *, place: bool = True) -> State:
     needed = _ROWS_PER_PARAMETER * (curves.n_coefficients + int(curves.free.sum()))
     needed = max(needed, _FEWEST_CURVATURE_ROWS, int(rows.weight) // 24)
     quadratic = _quadratic(curves, priors, rows, min(needed, _CURVATURE_ROWS))
-    point, damping = descend(Objective(curves, priors, rows), quadratic, state.damping, _STEPS)
+    objective = Objective(curves, priors, rows)
+    point, damping = descend(objective, quadratic, state.damping, _STEPS)
     curves, effects = refit_effects(point.curves, rows, priors.noise)
     determined = replace(quadratic.determined(), effects=effects)
     priors = priors.updated(curves, determined, point.errors, rows.weight)
@@ -128,7 +142,8 @@ def _round(state: State, rows: Rows, *, place: bool = True) -> State:
         expected = priors.noise / (1 - np.minimum(spent, 0.95))
     score = float(np.log(expected).mean())
     error = float(point.errors.mean() / rows.weight)
-    return State(curves, priors, damping, score, _wanted_sizes(curves, determined), error)
+    rise = error - float(objective.start.errors.mean() / rows.weight)
+    return State(curves, priors, damping, score, _wanted_sizes(curves, determined), error, rise)
 
 
 def _quadratic(curves: Curves, priors: Priors, rows: Rows, count: int) -> Quadratic:
