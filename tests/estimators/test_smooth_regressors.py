@@ -73,6 +73,15 @@ def test_deliberate_replicates_are_met_at_their_mean(coarse, copies):
     np.testing.assert_allclose(predicted, (y[:copies] + y[80:]) / 2, atol=1e-9)
 
 
+def test_a_large_table_gets_the_terms_that_it_needs():
+    rng = np.random.default_rng(0)
+    X, mixing = rng.normal(size=(14_000, 12)), rng.normal(size=(12, 14)) / 1.7
+    truth = np.tanh(X @ mixing + rng.normal(size=14)) @ rng.normal(size=14)
+    y = truth + 0.1 * rng.normal(size=len(X))
+    model = ParallelGVPRegressor(interpolate=False).fit(X[:12_000], y[:12_000])
+    assert rmse(model, X[12_000:], truth[12_000:]) < 0.1
+
+
 def test_detail_terms_learn_effects_of_single_values():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.integers(0, 120, 3000), rng.normal(size=3000)])

@@ -130,3 +130,12 @@ def test_the_last_steps_learn_from_the_whole_source(fit):
         for given in (None, source)
     )
     assert streamed < 0.7 * alone
+
+
+def test_a_fit_to_classes_in_scattered_clusters_does_not_diverge():
+    rng = np.random.default_rng(6)
+    centres, cluster = rng.normal(size=(60, 5)) ** 3 / 2, rng.integers(60, size=5000)
+    X = centres[cluster] + 0.25 * rng.normal(size=(5000, 5))
+    y = (cluster % 2 == 0) ^ (rng.random(5000) < 0.05)
+    chances = ParallelGVPClassifier().fit(X[:4200], y[:4200]).predict_proba(X[4200:])
+    assert -np.log(chances[np.arange(800), y[4200:] * 1]).mean() < 0.45

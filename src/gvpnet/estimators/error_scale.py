@@ -57,23 +57,36 @@ def fit_intervals(features: Floats, calibration: Calibration, codes: Sequence[in
 
 
 def for_all_rows(
-    intervals: Intervals, smooth: Network, features: Floats, calibration: Calibration, share: float
+    intervals: Intervals,
+    smooth: Network,
+    features: Floats,
+    calibration: Calibration,
+    share: float,
+    ratio: Floats | float,
 ) -> Intervals:
     """Narrow the intervals, since the held-out errors' fits lacked ``share`` of the rows.
 
     A fit to n rows has a mean squared error of about noise + c / n on new rows, and noise - c / n
     on its own. So the gap between held-out and training error gives c, and with it what the
-    missing rows cost. Where noise dominates, nothing changes.
+    missing rows cost. Where noise dominates, nothing changes. ``ratio`` scales them further.
+
+    The members' errors can follow a pattern that the final network's do not. So the intervals are
+    never left too narrow for its own rows, whose errors flatter it.
     """
     if len(calibration) < _FEWEST_ROWS:
-        return intervals
+        return replace(intervals, scores=intervals.scores * ratio)
     some = slice(_MOST_ROWS)
     actual, weights = calibration.actual[some], calibration.weights[some]
     fitted = smooth.predict(features[some], n_jobs=1).reshape(actual.shape)
     training = root_mean_square(fitted - actual, weights)
     held_out = root_mean_square(calibration.predicted[some] - actual, weights)
     gap = 1 - (np.minimum(training, held_out) / np.where(held_out > 0, held_out, 1.0)) ** 2
-    return replace(intervals, scores=intervals.scores * np.sqrt(1 - gap * share / (2 - share)))
+    logs = intervals.scale.predict(np.column_stack([features[some], fitted]), n_jobs=1)
+    own_scores = np.abs(fitted - actual) / np.exp(logs.reshape(actual.shape))
+    own, theirs = np.quantile([own_scores, intervals.scores[some]], 0.9, axis=1)
+    least = own / np.where(theirs > 0, theirs, np.inf)
+    factor = np.maximum(ratio * np.sqrt(1 - gap * share / (2 - share)), least)
+    return replace(intervals, scores=intervals.scores * factor)
 
 
 def _shapes(features: Floats, weights: Floats) -> Floats:

@@ -72,8 +72,7 @@ def documented_model(
     ):  # Pursuit chooses its inputs on the held-out rows, which offsets their pessimism.
         left_out = np.bincount(fit.folds + 1, sample.weights)[1:].max(initial=0)
         share = left_out / sample.weights.sum()
-        intervals = for_all_rows(intervals, smooth, held, calibration, share)
-        intervals = replace(intervals, scores=intervals.scores * fit.error_ratio)
+        intervals = for_all_rows(intervals, smooth, held, calibration, share, fit.error_ratio)
     training = Training(
         rows=len(sample.inputs),
         sampled_rows=len(chosen),
