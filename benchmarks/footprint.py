@@ -19,27 +19,30 @@ from math import nan
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import gvpnet
 from benchmarks import page, records
 from benchmarks.problems import three_ridges
+from gvpnet.kernels.threads import map_threads
 
 ESTIMATORS = ["GVPRegressor", "ProjectionPursuitRegressor", "ParallelGVPRegressor"]
 INPUTS = 20
+_THREAD_REPEATS = 3
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rows", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
-    parser.add_argument("--thread-rows", type=int, default=100_000)
 
 
 def run(args: argparse.Namespace) -> str:
     measure = partial(records.measure, args.results / "footprint")
     memory, threads = [], []
     for name in ESTIMATORS:
-        if name != "GVPRegressor":
-            key = {"what": "threads", "model": name, "rows": args.thread_rows}
-            threads.append(measure(key, partial(_apart, _threads, name, args.thread_rows)))
         for rows in args.rows:
+            if name != "GVPRegressor":
+                key = {"what": "threads", "model": name, "rows": rows}
+                threads.append(measure(key, partial(_apart, _threads, name, rows)))
             key = {"what": "memory", "model": name, "rows": rows}
             memory.append(measure(key, partial(_apart, _memory, name, rows)))
     start = measure({"what": "help"}, _help_time)
@@ -75,10 +78,13 @@ def _memory_table(runs: list[records.Record]) -> str:
 
 def _threads_table(runs: list[records.Record]) -> str:
     header = ["Estimator", "Rows", "One thread (s on the clock)", "Two threads", "Speed-up"]
+    header.append("That of bare matrix products")
     rows = []
     for r in runs:
         one, two = r.get("one_s", nan), r.get("two_s", nan)
-        rows.append([r["model"], r["rows"], r.get("problem") or one, two, one / two])
+        rows.append(
+            [r["model"], r["rows"], r.get("problem") or one, two, one / two, r.get("ceiling")]
+        )
     return page.table(header, rows)
 
 
@@ -107,8 +113,15 @@ def _memory(name: str, rows: int) -> records.Record:
 def _threads(name: str, rows: int) -> records.Record:
     X, y = three_ridges(rows, INPUTS)
     _estimator(name, n_jobs=2).fit(X, y)  # Compile.
-    one, two = (timeit.timeit(partial(_estimator(name, n).fit, X, y), number=1) for n in (1, 2))
-    return {"one_s": one, "two_s": two}
+    matrix = np.ones((500, 500))
+    works: list[Callable[[], object]] = [
+        *(partial(_estimator(name, n).fit, X, y) for n in (1, 2)),
+        *(partial(map_threads, lambda _: matrix @ matrix, range(200), n) for n in (1, 2)),
+    ]
+    # In turn, so that a busy spell on the machine falls on all alike.
+    times = [[timeit.timeit(work, number=1) for work in works] for _ in range(_THREAD_REPEATS)]
+    one, two, bare_one, bare_two = np.min(times, axis=0).tolist()
+    return {"one_s": one, "two_s": two, "ceiling": bare_one / bare_two}
 
 
 def _command_time(*arguments: str, repeats: int = 1, **where: Any) -> float:

@@ -63,7 +63,7 @@ def test_interpolation_is_declined_where_noisy_inputs_repeat_by_chance():
     assert rmse(model, X[600:], truth[600:]) < 0.15
 
 
-@pytest.mark.parametrize("coarse, copies", [(True, 80), (False, 40)])
+@pytest.mark.parametrize(("coarse", "copies"), [(True, 80), (False, 40)])
 def test_deliberate_replicates_are_met_at_their_mean(coarse, copies):
     rng = np.random.default_rng(0)
     points = np.indices((4, 4, 5)).reshape(3, -1).T / 4 if coarse else rng.random((80, 3))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, log_softmax, softmax
 
+from gvpnet import ParallelGVPClassifier
 from gvpnet.fitting.parallel import fit_members
 from gvpnet.fitting.pursuit import fit_pursuit
 from gvpnet.fitting.result import RunOptions, Sample, Task

@@ -1,7 +1,6 @@
 """Measures a fit on a bounded number of rows, so that a large table pays nothing more for it."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -50,7 +49,7 @@ def documented_model(
     parallel = method == "parallel"
     no_directions = np.empty((0, len(means))), np.empty(0)
     jobs: list[Callable[[], Any]] = [
-        lambda: fit.network.predict(part.inputs, n_jobs=1).reshape(part.targets.shape),
+        lambda: fit.network.predict(part.inputs, n_jobs).reshape(part.targets.shape),
         lambda: column_importances(smooth, held, calibration.weights, sources, scales),
         lambda: (
             _leading_directions(smooth, part, spreads * ordered, scales)

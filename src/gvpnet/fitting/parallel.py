@@ -82,9 +82,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     squares = held_out_errors(members, size)
     ratio = averaging_ratio(problem, fits, squares, options.seed)
 
-    jobs: list[Callable[[], Any]] = [
-        partial(_mean, problem, finished, lines, share, options.n_jobs)
-    ]
+    jobs: list[Callable[[], Any]] = [partial(_mean, problem, finished, lines, share)]
     if Kriging.suits(problem):
         options.progress("Fitting a Gaussian process", 0.88)
         jobs.append(partial(Kriging.fit, problem, np.sqrt(squares), options.seed))
@@ -108,11 +106,7 @@ def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
 
 
 def _mean(
-    problem: Problem,
-    finished: list[_Finished],
-    lines: list[detail.Line],
-    share: Floats,
-    n_jobs: int | None,
+    problem: Problem, finished: list[_Finished], lines: list[detail.Line], share: Floats
 ) -> Network:
     """The members' mean, with this share of the detail terms through its residuals."""
     noise = np.mean([part.state.priors.noise for part in finished], axis=0)
@@ -120,7 +114,7 @@ def _mean(
     network = trace(fits, noise, problem.frame, rows, merge=True)
     if not share.any():
         return network
-    values = [share * curve for curve in _details(fits, noise, rows, lines, n_jobs)]
+    values = [share * curve for curve in _details(fits, noise, rows, lines)]
     return replace(
         network, terms=(*network.terms, *detail.detail_terms(lines, values, problem.frame))
     )
@@ -176,9 +170,9 @@ def _on_own_rows(member: Member, size: int) -> State:
 
 
 def _details(
-    fits: list[Curves], noise: Floats, rows: Rows, lines: list[detail.Line], n_jobs: int | None = 1
+    fits: list[Curves], noise: Floats, rows: Rows, lines: list[detail.Line]
 ) -> list[Floats]:
-    rows = rows.head(_DETAIL_ROWS)
+    rows, n_jobs = rows.head(_DETAIL_ROWS), rows.n_jobs
     fitted = np.hstack(map_threads(partial(_mean_prediction, fits), rows, n_jobs))
     return detail.fit_lines(lines, Chunk.join(rows), fitted, fits[0].form.loss, noise, n_jobs)
 

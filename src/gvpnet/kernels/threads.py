@@ -3,8 +3,11 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from functools import reduce
+from itertools import count
 from operator import call
+from threading import Semaphore
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,6 +16,8 @@ from gvpnet._types import Floats
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+
+_idle_threads: ContextVar[Semaphore] = ContextVar("idle_threads")
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -45,13 +50,27 @@ def call_threads(jobs: Iterable[Callable[[], Any]], n_jobs: int | None) -> list[
 def _results(
     work: Callable[[_Item], _Result], items: list[_Item], n_jobs: int | None
 ) -> Iterator[_Result]:
-    threads = min(thread_count(n_jobs), len(items))
-    if threads <= 1:
+    """A call from within ``work`` gets only the threads that the outermost call leaves idle."""
+    threads = thread_count(n_jobs)
+    if min(threads, len(items)) <= 1:
         yield from map(work, items)
         return
-    pool = ThreadPoolExecutor(threads)
+    idle = _idle_threads.get(None) or Semaphore(threads - 1)
+    helpers = sum(idle.acquire(blocking=False) for _ in range(min(threads, len(items)) - 1))
+    if not helpers:
+        yield from map(work, items)
+        return
+    unfinished = count(len(items) - 1, -1)
+
+    def run(item: _Item) -> _Result:
+        result = work(item)
+        if 0 < next(unfinished) <= helpers:
+            idle.release()
+        return result
+
+    pool = ThreadPoolExecutor(helpers + 1, initializer=_idle_threads.set, initargs=(idle,))
     try:
-        yield from pool.map(work, items)
+        yield from pool.map(run, items)
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
 

@@ -5,12 +5,13 @@ reveal the fine scale.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.kriging.covariance import Covariance, Scale, leave_one_out_misses, solve
+from gvpnet.kernels.threads import map_threads
 
 _ONE_BLOCK_ROWS = 420
 _BLOCK_ROWS = 320
@@ -57,8 +58,9 @@ def _neighbourhoods(points: Floats, rows: Ints, count: int) -> list[Ints]:
 class Likelihood:
     """Minus twice its log, at the best overall variance for each output."""
 
-    def __init__(self, logs: Floats, blocks: list[Block]) -> None:
-        self._solved = [_SolvedBlock(Covariance.of_logs(logs), block) for block in blocks]
+    def __init__(self, logs: Floats, blocks: list[Block], n_jobs: int | None = 1) -> None:
+        self._n_jobs = n_jobs
+        self._solved = map_threads(partial(_SolvedBlock, Covariance.of_logs(logs)), blocks, n_jobs)
         self.rows = sum(len(block.weights) for block in blocks)
         self._squares = np.abs(sum(part.squares for part in self._solved)) + 1e-300
         determinant = sum(part.log_determinant for part in self._solved)
@@ -66,7 +68,7 @@ class Likelihood:
 
     def slopes(self) -> tuple[Floats, Floats]:
         """The gradient in the logs, and the average information, which stands for the Hessian."""
-        by_block = zip(*(part.sums() for part in self._solved), strict=True)
+        by_block = zip(*map_threads(_SolvedBlock.sums, self._solved, self._n_jobs), strict=True)
         traces, fits, products = (np.sum(arrays, axis=0) for arrays in by_block)
         products -= fits[:, :, None] * fits[:, None] / self._squares[:, None, None]
         precisions = self.rows / self._squares

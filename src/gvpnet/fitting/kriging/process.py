@@ -51,9 +51,8 @@ class Kriging:
         inputs, targets = rows.features[: problem.frame.n_mixed].T.copy(), rows.targets.T
         ranks = rankdata(inputs, axis=0) / len(inputs)
         varying = problem.frame.target_scales > 0
-        tuning = tune(
-            Block(inputs, ranks, targets[:, varying], rows.weights), rival_errors[varying]
-        )
+        block = Block(inputs, ranks, targets[:, varying], rows.weights)
+        tuning = tune(block, rival_errors[varying], problem.n_jobs)
         if tuning is None:
             return None
         covariance = tuning.covariance

@@ -34,7 +34,7 @@ class Tuning:
     """The number of parameters that the targets determined, over the number of targets."""
 
 
-def tune(rows: Block, rival_errors: Floats) -> Tuning | None:
+def tune(rows: Block, rival_errors: Floats, n_jobs: int | None) -> Tuning | None:
     """Give up once every output's RMSE has settled far above that of a rival."""
     count, blocks = rows.inputs.shape[1], rows.split()
     broad, fine = (-np.log(2.0 * count), -20.0, 8.0), (np.log(8.0 / count), -12.0, 10.0)
@@ -42,7 +42,7 @@ def tune(rows: Block, rival_errors: Floats) -> Tuning | None:
     logs, lower, upper = np.transpose(starts)
     deviations = (np.eye(count) - 1 / count) / _SPREAD**2
     prior = block_diag(deviations, deviations, deviations, np.zeros((3, 3)))
-    best, damping = Likelihood(logs, blocks), _FIRST_DAMPING
+    best, damping = Likelihood(logs, blocks, n_jobs), _FIRST_DAMPING
     gradient, information = best.slopes()
     errors = [best.leave_one_out_errors()]
     hopeless = np.maximum(_HOPELESS * rival_errors, _NEARLY_EXACT)
@@ -52,7 +52,7 @@ def tune(rows: Block, rival_errors: Floats) -> Tuning | None:
         step = np.zeros(len(logs))
         step[free] = _short_step((information + 2 * prior)[np.ix_(free, free)], pull[free], damping)
         moved = np.clip(logs + step, lower, upper)
-        trial = Likelihood(moved, blocks)
+        trial = Likelihood(moved, blocks, n_jobs)
         gain = best.value - trial.value + logs @ prior @ logs - moved @ prior @ moved
         if gain > 0:
             logs, best = moved, trial

@@ -71,7 +71,7 @@ def gram_matrices(curves: Curves, rows: Rows, share: float, dtype: type) -> Floa
     It is estimated from about this share of the rows.
     """
     if share < 1:
-        rows = Rows.of((_thinned(curves, chunk, share) for chunk in rows), rows.n_jobs)
+        rows = Rows.of([_thinned(curves, chunk, share) for chunk in rows], rows.n_jobs)
     return sum_threads(partial(_grams, curves, dtype), rows, rows.n_jobs)
 
 

@@ -12,7 +12,7 @@ from gvpnet.fitting.result import Fit, Source, Task
 from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.rows import CHUNK_ROWS, Chunk, Rows, StreamedRows
 from gvpnet.fitting.smooth.solver import State
-from gvpnet.kernels.threads import map_threads, thread_count
+from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Network
 
 _MOMENT_ROWS = 10_000
@@ -68,7 +68,7 @@ class Problem:
         return 1e-4 * float(scales[0] if len(scales) == 1 else 1.0)
 
     def everything(self) -> Rows:
-        return Rows.of(chain.from_iterable(self.parts), self._threads_each)
+        return Rows.of(chain.from_iterable(self.parts), self.n_jobs)
 
     def whole(self) -> Rows:
         """Everything, and the rest of the source if there is one."""
@@ -83,12 +83,7 @@ class Problem:
     def without(self, fold: int) -> Rows:
         """The other rows, starting at a different place for each fold."""
         others = self.parts[fold + 1 :] + self.parts[:fold]
-        return Rows.of(chain.from_iterable(others), self._threads_each)
-
-    @property
-    def _threads_each(self) -> int:
-        """The folds' fits run side by side, and share out any threads that are left."""
-        return max(thread_count(self.n_jobs) // max(len(self.folds), 1), 1)
+        return Rows.of(chain.from_iterable(others), self.n_jobs)
 
     def result(self, network: Network, held_out: list[Floats], **remarks: Any) -> Fit:
         """Pair a network with each fold's standardised predictions, of shape (outputs, rows)."""
