@@ -14,6 +14,8 @@ from gvpnet.kernels.sines import fill_loadings, fill_modes
 from gvpnet.kernels.threads import sum_threads
 
 _RARITY_BINS = 30
+_WORTH_THREADS = 350
+"""In parameters."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,9 @@ def gram_matrices(curves: Curves, rows: Rows, share: float, dtype: type) -> Floa
     It is estimated from about this share of the rows.
     """
     if share < 1:
-        rows = Rows.of([_thinned(curves, chunk, share) for chunk in rows], rows.n_jobs)
-    return sum_threads(partial(_grams, curves, dtype), rows, rows.n_jobs)
+        rows = Rows.of((_thinned(curves, chunk, share) for chunk in rows), rows.n_jobs)
+    large = curves.n_coefficients + curves.free.sum() >= _WORTH_THREADS
+    return sum_threads(partial(_grams, curves, dtype), rows, rows.n_jobs if large else 1)
 
 
 def _thinned(curves: Curves, chunk: Chunk, share: float) -> Chunk:

@@ -12,7 +12,7 @@ from gvpnet.kernels.threads import row_chunks, sum_threads
 
 CHUNK_ROWS = 2048
 _MOST_RUNS = 16
-_SHORTEST_RUN = 4
+_SHORTEST_RUN = 12
 """In chunks. Less is not worth waking a thread for."""
 
 
