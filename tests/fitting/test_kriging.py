@@ -79,6 +79,20 @@ def test_waves_too_quick_to_trace_are_left_out():
     assert (waves.frequencies.T * (rows @ waves.directions.T).std(axis=0)).max() < 41
 
 
+def test_nearly_parallel_curves_are_traced_within_the_tolerance():
+    rng = np.random.default_rng(0)
+    rows = rng.uniform(-1, 1, (200, 3))
+    waves = Waves.draw(Scale(np.array([1, 1e-3, 1e-3]), 1.0, 10.0), 0.01, PLAN, rows, rng)
+    features = waves.features(rows)
+    solved = np.linalg.solve(features @ features.T + 0.01 * np.eye(200), np.sin(2 * rows[:, :1]))
+    coefficients = features.T @ solved
+    reaches = np.outer(np.abs(waves.directions).sum(axis=1), [-1, 1])
+    curves = waves.curves(coefficients, reaches, np.array([0.005]))
+    along = waves.directions @ rows.T
+    traced = sum(np.interp(t, k, v[:, 0]) for t, (k, v) in zip(along, curves, strict=True))
+    assert np.std(traced - features @ coefficients[:, 0]) < 0.01
+
+
 def test_runs_of_one_recipe_inform_each_other():
     rng = np.random.default_rng(4)
     recipes, own = rng.normal(size=(100, 4)), rng.normal(size=100)

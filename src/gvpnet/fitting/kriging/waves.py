@@ -14,7 +14,7 @@ _MOST_DIRECTIONS = {1: 1, 2: 64, 3: 128}
 """By the number of inputs."""
 _QUICKEST = 40.0
 """The highest frequency, in radians for each standard deviation of the rows along a direction."""
-_MOST_KNOTS = 1024
+_FEW_KNOTS, _MOST_KNOTS = 64, 1024
 _LOGS, _STEP = np.linspace(-16, 16, 3201, retstep=True)
 """Logs of squared frequencies."""
 
@@ -81,15 +81,20 @@ class Waves:
         """
         cosines, sines = coefficients.reshape(2, *self.amplitudes.shape, -1)
         heights = (cosines - 1j * sines) * self.amplitudes[:, :, None]
+        units = self.directions / np.linalg.norm(self.directions, axis=1, keepdims=True)
+        parallels = ((units @ units.T) ** 16).sum(axis=1)
         curves = []
-        for height, frequencies, (low, high) in zip(
-            heights, self.frequencies, reaches, strict=True
+        for height, frequencies, (low, high), parallel in zip(
+            heights, self.frequencies, reaches, parallels, strict=True
         ):
             coarse = np.exp(1j * np.outer(np.linspace(low, high, 24), frequencies))
             bends = (coarse * frequencies**2 @ height).real / tolerance
             # The best line over a width h errs by h^2 |g''| / 27 (RMS).
             per_width = np.sqrt(np.sqrt(len(heights) * (bends**2).mean(axis=0).max()) / 27)
-            pieces = int(np.clip(np.ceil(per_width * (high - low)), 2, _MOST_KNOTS))
+            needed = per_width * (high - low)
+            # The few knots of nearly parallel curves line up, so their errors do not cancel.
+            needed = max(needed, min(needed * parallel**0.25, _FEW_KNOTS))
+            pieces = int(np.clip(np.ceil(needed), 2, _MOST_KNOTS))
             knots, width = np.linspace(low, high, pieces + 1, retstep=True)
             overshoot = 1 + np.minimum(frequencies * width, 2.0) ** 2 / 12
             values = np.exp(1j * np.outer(knots, frequencies)) * overshoot @ height
