@@ -15,6 +15,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from itertools import product
 from math import nan
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,7 @@ _THREAD_REPEATS = 3
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rows", nargs="+", type=int, default=[10_000, 100_000, 1_000_000])
+    parser.add_argument("--thread-rows", nargs="+", type=int, help="by default, as --rows")
 
 
 def run(args: argparse.Namespace) -> str:
@@ -40,11 +42,11 @@ def run(args: argparse.Namespace) -> str:
     memory, threads = [], []
     for name in ESTIMATORS:
         for rows in args.rows:
-            if name != "GVPRegressor":
-                key = {"what": "threads", "model": name, "rows": rows}
-                threads.append(measure(key, partial(_apart, _threads, name, rows)))
             key = {"what": "memory", "model": name, "rows": rows}
             memory.append(measure(key, partial(_apart, _memory, name, rows)))
+    for name, rows in product(ESTIMATORS[1:], args.thread_rows or args.rows):
+        key = {"what": "threads", "model": name, "rows": rows}
+        threads.append(measure(key, partial(_apart, _threads, name, rows)))
     start = measure({"what": "help"}, _help_time)
     first = measure({"what": "first"}, _first_run)
 

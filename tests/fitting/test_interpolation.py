@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from gvpnet.fitting.gvp_rows import group_equal_rows
 from gvpnet.fitting.interpolation import interpolating_terms
 from gvpnet.fitting.result import RunOptions, Sample
 from gvpnet.network import Network, Term
@@ -16,7 +17,9 @@ def interpolate(X, y, weights=None, count=64, n_jobs=1):
     ramp = Term(np.eye(X.shape[1])[0], [0, 1], np.outer([0, 1], np.ones(y.shape[1])))
     base = Network(np.ones(y.shape[1]), [ramp], box.lower, box.upper, box.origin)
     sample = Sample(X, y, np.ones(len(X)) if weights is None else weights)
-    result = interpolating_terms(base, sample, count, RunOptions(n_jobs=n_jobs))
+    result = interpolating_terms(
+        base, sample, group_equal_rows(X, 0), count, RunOptions(n_jobs=n_jobs)
+    )
     return replace(base, terms=[ramp, *result.terms]), result
 
 
@@ -77,5 +80,6 @@ def test_collinear_rows_sort_differently_along_each_direction():
     inputs, fresh = inputs[:1000], inputs[1000:]
     level = Network([0.0], (), inputs.min(axis=0), inputs.max(axis=0), np.zeros(6))
     noise = Sample(inputs, rng.normal(size=(1000, 1)), np.ones(1000))
-    spikes = replace(level, terms=interpolating_terms(level, noise).terms)
+    found = interpolating_terms(level, noise, group_equal_rows(inputs, 0), 64, RunOptions())
+    spikes = replace(level, terms=found.terms)
     assert spikes.predict(fresh).var() < 2 * 2 / (3 * 64)

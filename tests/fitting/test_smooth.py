@@ -4,14 +4,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.linalg import block_diag
 
 from gvpnet.fitting.averaging import averaging_ratio
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import REGRESSION, Sample
-from gvpnet.fitting.smooth import basis, passes
+from gvpnet.fitting.smooth import basis, curvature
 from gvpnet.fitting.smooth.descent import Objective
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.quadratic import Quadratic
+from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.binning import add_hat_sums, solve_chain
@@ -76,20 +78,24 @@ def test_a_step_solves_the_penalised_normal_equations(seed):
     pull -= priors.strengths(curves) * curves.parameters
     np.testing.assert_allclose(Objective(curves, priors, rows).start.pull, pull, atol=1e-4)
 
-    hessians = passes.gram_matrices(curves, rows, 1.0, np.float64) / priors.noise[:, None, None]
-    step = Quadratic(curves, priors, hessians, rows.covariance, 1e-14).inverse(1e14)(pull)
+    blocks = curvature.hessian(curves, rows, 1 / priors.noise, 1.0, np.float64)
+    step = Quadratic(curves, priors, blocks, rows.covariance, 1e-14).inverse(1e14)(pull)
     count = 2 * curves.n_coefficients
     expected = np.linalg.solve(hessian[:count, :count], pull[:count])
     np.testing.assert_allclose(step[:count], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_the_gram_matrix_matches_a_numeric_jacobian(seed):
-    _, rows, state = random_fit(seed, outputs=1)
-    curves, chunk = state.curves, rows.glimpse
-    jacobian = numeric_jacobian(curves, chunk.features)[0]
-    gram = passes.gram_matrices(curves, rows, 1.0, np.float64)[0]
-    np.testing.assert_allclose(gram, jacobian.T * chunk.weights @ jacobian, rtol=1e-4, atol=1e-3)
+def test_the_hessian_matches_a_numeric_jacobian(seed):
+    _, rows, state = random_fit(seed)
+    curves, chunk, precisions = state.curves, rows.glimpse, np.array([0.5, 3.0])
+    jacobian = numeric_jacobian(curves, chunk.features)
+    expected = np.einsum("o,orp,r,orq->pq", precisions, jacobian, chunk.weights, jacobian)
+    twice = Rows((chunk, chunk), n_jobs=2)
+    blocks = curvature.hessian(curves, twice, precisions / 2, 1.0, np.float64)
+    mixed = np.vstack(blocks.mixed)
+    found = np.block([[block_diag(*blocks.coefficients), mixed], [mixed.T, blocks.loadings]])
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=3e-3)
 
 
 @given(seeds, st.booleans())
@@ -141,5 +147,5 @@ def test_the_gain_from_averaging_is_the_members_variance_if_inputs_are_independe
     assert averaging_ratio(problem, fits, np.array([0.25]), 0) == pytest.approx(0.8)
     sample = problem.table.sample
     sample.inputs[:, 2] = sample.inputs[:, 1]
-    tied = replace(problem, parts=[[problem.frame.chunk(sample)]])
+    tied = Problem.of(DistinctRows.of(sample, 0), [], REGRESSION, warp=True)
     assert averaging_ratio(tied, fits, np.array([0.25]), 0) == 1

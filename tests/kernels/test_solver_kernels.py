@@ -64,6 +64,8 @@ def test_the_gradient_pass_matches_differences(logistic, outputs):
 def test_a_pass_has_the_same_bits_on_any_number_of_threads():
     rng = np.random.default_rng(2)
     chunks = tuple(Chunk(*rng.normal(size=(2, 1, 3)), rng.random(3)) for _ in range(100))
-    totals = [Rows(chunks, n_jobs=n).total(lambda chunk: chunk.weights) for n in (1, 2, 5)]
+    totals = [
+        Rows(chunks, n_jobs=n).total(lambda chunk: 1 * chunk.weights, 10_000) for n in (1, 2, 5)
+    ]
     np.testing.assert_array_equal(totals, [totals[0]] * 3)
     np.testing.assert_allclose(totals[0], np.sum([chunk.weights for chunk in chunks], axis=0))

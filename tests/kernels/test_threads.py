@@ -1,8 +1,10 @@
 import threading
+from concurrent.futures import CancelledError
 
 import numpy as np
 import pytest
 
+from gvpnet.kernels.team import teamwork
 from gvpnet.kernels.threads import call_threads, map_threads, sum_threads
 
 
@@ -24,3 +26,72 @@ def test_a_nested_call_takes_up_idle_threads():
     meeting = threading.Barrier(2, timeout=30)
     jobs = [lambda: map_threads(lambda _: meeting.wait(), range(2), 3), list]
     assert sorted(call_threads(jobs, 3)[0]) == [0, 1]
+
+
+def test_a_thread_that_has_finished_its_item_helps_with_another():
+    meeting, both_started = threading.Barrier(2, timeout=30), threading.Barrier(2, timeout=30)
+
+    def member(is_slow):
+        both_started.wait()
+        return map_threads(lambda _: meeting.wait(), range(2), 2) if is_slow else []
+
+    for order in [True, False], [False, True]:
+        assert sorted(max(map_threads(member, order, 2), key=len)) == [0, 1]
+
+
+def test_the_first_items_error_is_raised_even_if_it_comes_last():
+    second_failed = threading.Event()
+
+    def fail(item):
+        if item == 0:
+            assert second_failed.wait(30)
+        second_failed.set()
+        raise ValueError(f"item {item}")
+
+    with pytest.raises(ValueError, match="item 0"):
+        map_threads(fail, range(2), 2)
+
+
+def test_an_interrupt_waits_for_nobody_and_the_helpers_give_up():
+    started, interrupted, endings = threading.Event(), threading.Event(), []
+
+    def work(_):
+        if threading.current_thread() is threading.main_thread():
+            assert started.wait(30)
+            raise KeyboardInterrupt
+        endings.append(threading.current_thread())
+        started.set()
+        assert interrupted.wait(30)
+        try:
+            map_threads(endings.append, range(5), 2)
+        except CancelledError:
+            endings.append("cancelled")
+
+    with pytest.raises(KeyboardInterrupt):
+        map_threads(work, range(9), 2)
+    interrupted.set()
+    endings[0].join(30)
+    assert endings[1:] == ["cancelled"]
+    assert not endings[0].is_alive()
+
+
+def test_calls_within_teamwork_share_their_threads():
+    meeting = threading.Barrier(2, timeout=30)
+
+    def who(_):
+        meeting.wait()
+        return threading.current_thread()
+
+    with teamwork(2):
+        assert len({thread for _ in range(5) for thread in map_threads(who, range(2), 8)}) == 2
+
+
+def test_helpers_follow_the_callers_floating_point_settings():
+    meeting = threading.Barrier(2, timeout=30)
+
+    def setting(_):
+        meeting.wait()
+        return np.geterr()["over"]
+
+    with np.errstate(over="raise"):
+        assert map_threads(setting, range(2), 2) == ["raise", "raise"]

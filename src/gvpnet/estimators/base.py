@@ -23,6 +23,8 @@ from gvpnet.estimators.evidence import documented_model, drift_reference
 from gvpnet.estimators.labels import Targets, class_targets
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
 from gvpnet.kernels.parts import Parts, computed, is_dask
+from gvpnet.kernels.team import teamwork
+from gvpnet.kernels.threads import thread_count
 from gvpnet.model import Model
 from gvpnet.model.columns import Columns
 from gvpnet.model.encoding import learn_columns
@@ -137,7 +139,7 @@ class NetworkEstimator(BaseEstimator):
         signs = _signs(self.monotone, columns, targets)
         task = Task(classify=bool(targets.classes), codes=columns.codes, monotone=signs)
         sample = _sample(columns.encode(table), targets.values, targets.weights)
-        with _one_blas_thread():
+        with _one_blas_thread(), teamwork(thread_count(options.n_jobs)):
             fit = self._fit_sample(sample, options, task)
             lower = fit.network.lower.copy()
             lower[list(columns.codes)] = -1  # The code of an unseen level, which is no refusal.

@@ -83,7 +83,10 @@ def for_all_rows(
     gap = 1 - (np.minimum(training, held_out) / np.where(held_out > 0, held_out, 1.0)) ** 2
     logs = intervals.scale.predict(np.column_stack([features[some], fitted]), n_jobs=1)
     own_scores = np.abs(fitted - actual) / np.exp(logs.reshape(actual.shape))
-    own, theirs = np.quantile([own_scores, intervals.scores[some]], 0.9, axis=1)
+    own, theirs = (
+        np.quantile(scores, 0.9, axis=0, weights=weights, method="inverted_cdf")
+        for scores in (own_scores, intervals.scores[some])
+    )
     least = own / np.where(theirs > 0, theirs, np.inf)
     factor = np.maximum(ratio * np.sqrt(1 - gap * share / (2 - share)), least)
     return replace(intervals, scores=intervals.scores * factor)

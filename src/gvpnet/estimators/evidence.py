@@ -1,6 +1,7 @@
 """Measures a fit on a bounded number of rows, so that a large table pays nothing more for it."""
 
-from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -15,10 +16,11 @@ from gvpnet.estimators.labels import Targets
 from gvpnet.fitting.baseline import linear_baseline
 from gvpnet.fitting.result import Fit, Sample
 from gvpnet.kernels.hashing import Hashes, row_hashes
-from gvpnet.kernels.threads import call_threads
+from gvpnet.kernels.threads import call_threads, threads_for
 from gvpnet.model import Model
 from gvpnet.model.classes import log_loss_and_accuracy, output_probabilities
 from gvpnet.model.columns import Columns, is_frame
+from gvpnet.model.intervals import Intervals
 from gvpnet.model.records import Calibration, Training, root_mean_square
 from gvpnet.network import Network
 
@@ -34,69 +36,95 @@ _RAREST = 1e-6
 _SEED = 0x5EED_CA11_B8A7
 
 
+@dataclass(frozen=True)
+class _Judged:
+    """A fit, with what every measurement of it needs."""
+
+    fit: Fit
+    sample: Sample
+    part: Sample
+    """A bounded number of the sample's rows."""
+    columns: Columns
+    output_scales: Floats
+    classify: bool
+    parallel: bool
+
+
 def documented_model(
     fit: Fit, sample: Sample, columns: Columns, targets: Targets, method: str, n_jobs: int | None
 ) -> Model:
     """Wrap a fit in a model, with its records and its intervals."""
     chosen = _choose(len(sample.inputs), _MOST_ROWS)
-    part, smooth, classify = _take(sample, chosen), fit.network.smooth(), bool(targets.classes)
-    calibration, held = _calibration(sample, fit, part, fit.folds[chosen], classify)
-    means, spreads = _moments(part.inputs, part.weights)
+    part, classify = _take(sample, chosen), bool(targets.classes)
     _, target_spread = _moments(part.targets, part.weights)
     scales = np.where(target_spread > 0, 1.0 if classify else target_spread, np.inf)
-    ordered = [feature.kind in ("number", "date") for feature in columns.features]
-    sources = np.array([feature.column for feature in columns.features])
-    parallel = method == "parallel"
-    no_directions = np.empty((0, len(means))), np.empty(0)
-    jobs: list[Callable[[], Any]] = [
-        lambda: fit.network.predict(part.inputs, n_jobs).reshape(part.targets.shape),
-        lambda: column_importances(smooth, held, calibration.weights, sources, scales),
-        lambda: (
-            _leading_directions(smooth, part, spreads * ordered, scales)
-            if parallel
-            else no_directions
-        ),
-        lambda: _term_spreads(smooth, part),
-        lambda: None if classify else fit_intervals(held, calibration, columns.codes),
-    ]
-    predicted, importances, (directions, shares), term_spreads, intervals = call_threads(
-        jobs, n_jobs
-    )
-    class_scores = np.empty(0)
-    if classify:
-        class_scores = log_loss_and_accuracy(predicted, part.targets, part.weights)
-        predicted = output_probabilities(predicted)
-    elif (
-        parallel
-    ):  # Pursuit chooses its inputs on the held-out rows, which offsets their pessimism.
-        left_out = np.bincount(fit.folds + 1, sample.weights)[1:].max(initial=0)
-        share = left_out / sample.weights.sum()
-        intervals = for_all_rows(intervals, smooth, held, calibration, share, fit.error_ratio)
-    training = Training(
-        rows=len(sample.inputs),
-        sampled_rows=len(chosen),
-        rmse=root_mean_square(predicted - part.targets, part.weights),
-        target_spread=target_spread,
-        input_means=means,
-        input_spreads=spreads,
-        term_spreads=term_spreads,
-        leading_directions=directions,
-        leading_shares=shares,
-        error_by_terms={int(terms): float(error) for terms, error in fit.error_by_terms.items()},
-        importances=importances,
-        class_scores=class_scores,
+    judged = _Judged(fit, sample, part, columns, scales, classify, parallel=method == "parallel")
+    training, (calibration, intervals, importances) = call_threads(
+        [
+            partial(_on_own_rows, judged, target_spread, n_jobs),
+            partial(_on_held_out_rows, judged, fit.folds[chosen]),
+        ],
+        threads_for(2 * len(chosen), n_jobs),
     )
     return Model(
         fit.network,
         columns,
         targets.names,
         method,
-        training,
+        replace(training, importances=importances),
         calibration,
         notes=tuple(dict.fromkeys(fit.warnings + fit.notes)),
         classes=targets.classes,
         intervals=intervals,
     )
+
+
+def _on_own_rows(judged: _Judged, target_spread: Floats, n_jobs: int | None) -> Training:
+    """The training record, as yet without importances."""
+    fit, part, smooth = judged.fit, judged.part, judged.fit.network.smooth()
+    predicted = fit.network.predict(part.inputs, n_jobs).reshape(part.targets.shape)
+    class_scores = np.empty(0)
+    if judged.classify:
+        class_scores = log_loss_and_accuracy(predicted, part.targets, part.weights)
+        predicted = output_probabilities(predicted)
+    means, spreads = _moments(part.inputs, part.weights)
+    directions, shares = np.empty((0, len(means))), np.empty(0)
+    if judged.parallel:
+        steps = spreads * [f.kind in ("number", "date") for f in judged.columns.features]
+        directions, shares = _leading_directions(smooth, part, steps, judged.output_scales)
+    return Training(
+        rows=len(judged.sample.inputs),
+        sampled_rows=len(part.inputs),
+        rmse=root_mean_square(predicted - part.targets, part.weights),
+        target_spread=target_spread,
+        input_means=means,
+        input_spreads=spreads,
+        term_spreads=_term_spreads(smooth, part),
+        leading_directions=directions,
+        leading_shares=shares,
+        error_by_terms={int(terms): float(error) for terms, error in fit.error_by_terms.items()},
+        importances=np.empty(0),
+        class_scores=class_scores,
+    )
+
+
+def _on_held_out_rows(
+    judged: _Judged, part_folds: Ints
+) -> tuple[Calibration, Intervals | None, Floats]:
+    """The held-out record, the intervals, and each column's importance."""
+    fit, sample, smooth = judged.fit, judged.sample, judged.fit.network.smooth()
+    calibration, held = _calibration(sample, fit, judged.part, part_folds, judged.classify)
+    sources = np.array([feature.column for feature in judged.columns.features])
+    shares = column_importances(smooth, held, calibration.weights, sources, judged.output_scales)
+    if judged.classify:
+        return calibration, None, shares
+    intervals = fit_intervals(held, calibration, judged.columns.codes)
+    # Pursuit chooses its inputs on the held-out rows, which offsets their pessimism.
+    if judged.parallel:
+        left_out = np.bincount(fit.folds + 1, sample.weights)[1:].max(initial=0)
+        share = left_out / sample.weights.sum()
+        intervals = for_all_rows(intervals, smooth, held, calibration, share, fit.error_ratio)
+    return calibration, intervals, shares
 
 
 def drift_reference(model: Model, table: Any, targets: Floats, weights: Floats) -> Reference:

@@ -16,7 +16,7 @@ from gvpnet.fitting.smooth.loss import Loss
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.kernels.binning import add_hat_sums, add_readings, best_chain
 from gvpnet.kernels.evaluate import read_curve
-from gvpnet.kernels.threads import map_threads
+from gvpnet.kernels.threads import map_threads, threads_for
 from gvpnet.network import Term
 
 _MOST_KNOTS = 512
@@ -58,7 +58,8 @@ def candidate_lines(
         loadings[inputs] = mixture[1]
         return Line(loadings, _quantile_knots(loadings[inputs] @ sample.features[inputs]))
 
-    return [line for line in map_threads(line, mixtures, n_jobs) if len(line.knots) > 2]
+    lines = map_threads(line, mixtures, threads_for(len(sample), n_jobs))
+    return [line for line in lines if len(line.knots) > 2]
 
 
 def fit_lines(
@@ -68,6 +69,7 @@ def fit_lines(
     curvatures = loss.curvatures(fitted).clip(_LEAST_CURVATURE)
     residuals = loss.errors(rows.targets, fitted, rows.weights)[1] / curvatures
     values = [np.zeros((len(noise), len(line.knots))) for line in lines]
+    n_jobs = threads_for(len(rows), n_jobs)
     all_positions = map_threads(lambda line: line.positions(rows), lines, n_jobs)
     for output, scale in enumerate(np.sqrt(noise)):
         left, weights = residuals[output, None] / scale, rows.weights * curvatures[output]

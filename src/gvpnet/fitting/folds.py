@@ -34,10 +34,17 @@ class DistinctRows:
     @classmethod
     def of(cls, sample: Sample, seed: int, n_jobs: int | None = 1) -> "DistinctRows":
         inputs = row_hashes(sample.inputs, seed, n_jobs)
-        targets = row_hashes(sample.targets, seed + 1)
         order = np.argsort(inputs)
-        if not _changes(inputs[order]).all():
-            order = np.lexsort((targets, inputs))
+        if _changes(inputs[order]).all():
+            numbers, weights = np.arange(len(order)), sample.weights[order]
+            places = np.empty_like(numbers)
+            places[order] = numbers
+            return cls(sample, order, places, weights / weights.mean(), numbers)
+        return cls._with_repeats(sample, inputs, row_hashes(sample.targets, seed + 1))
+
+    @classmethod
+    def _with_repeats(cls, sample: Sample, inputs: Hashes, targets: Hashes) -> "DistinctRows":
+        order = np.lexsort((targets, inputs))
         weights = sample.weights[order]
         new_inputs = _changes(inputs[order])
         new_row = new_inputs | _changes(targets[order])

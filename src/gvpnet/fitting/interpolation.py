@@ -5,18 +5,16 @@ independent directions still meets every row, but adds about 2/(3K).
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from gvpnet._types import Floats, Ints
-from gvpnet.errors import InputError
-from gvpnet.fitting.gvp_rows import Ordering, group_equal_rows, inverse_spreads, merge_rows
+from gvpnet.fitting.gvp_rows import Ordering, inverse_spreads, merge_rows
 from gvpnet.fitting.result import RunOptions, Sample
 from gvpnet.kernels.evaluate import project
 from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Network, Term
-
-DEFAULT_COUNT = 64
 
 _TOLERANCE = 1e-11
 _WHITENING_ROWS = 2000
@@ -40,18 +38,16 @@ class Interpolation:
 def interpolating_terms(
     network: Network,
     sample: Sample,
-    count: int = DEFAULT_COUNT,
-    options: RunOptions | None = None,
+    groups: Ordering,
+    count: int,
+    options: RunOptions,
 ) -> Interpolation:
     """Average ``count`` GVP terms through the residuals, on random directions.
 
-    If only one input varies, all directions coincide and one term stands for them. Rows that
-    tie by rounding along every direction get small extra terms, on redrawn directions.
+    ``groups`` are the sample's equal rows. If only one input varies, all directions coincide and
+    one term stands for them. Rows that tie by rounding along every direction get small extra
+    terms, on redrawn directions.
     """
-    if count < 1:
-        raise InputError(f"The number of interpolating terms must be at least 1, not {count}.")
-    options = options or RunOptions()
-    groups = group_equal_rows(sample.inputs, options.seed)
     rows = merge_rows(sample, groups)
     fitted = network.predict(rows.inputs, options.n_jobs).reshape(rows.targets.shape)
     residuals = Sample(rows.inputs, rows.targets - fitted, rows.weights)
@@ -96,14 +92,15 @@ def _averaged_terms(
     Rows that tie along a direction share their mean there. The terms in which a row has a knot
     to itself make up the difference, so only a row that always ties is left with any.
     """
-    orderings = map_threads(lambda w: _sort_along(residuals.inputs, w, origin), directions, n_jobs)
+    sort = partial(_sort_along, residuals.inputs, origin=origin)
+    orderings = dict(enumerate(map_threads(sort, directions, n_jobs)))
     owed = residuals.targets.copy()
     own_knots = np.full(len(owed), len(directions))
 
     def shares(ordering: Ordering) -> Floats:
         return ordering.means(residuals.targets, residuals.weights) / len(directions)
 
-    for ordering in orderings:
+    for ordering in orderings.values():
         if ordering.has_ties:
             tied = np.repeat(ordering.sizes > 1, ordering.sizes)
             owed[ordering.order[tied]] -= np.repeat(shares(ordering), ordering.sizes, axis=0)[tied]
@@ -111,7 +108,7 @@ def _averaged_terms(
     heights = owed / np.maximum(own_knots, 1)[:, None]
 
     def term(index: int) -> Term:
-        ordering = waiting.pop(index)  # To free its memory.
+        ordering = orderings.pop(index)  # To free its memory.
         if ordering.has_ties:
             alone = ordering.sizes[:, None] == 1
             values = np.where(alone, heights[ordering.order[ordering.starts]], shares(ordering))
@@ -119,8 +116,6 @@ def _averaged_terms(
             values = heights.take(ordering.order, axis=0)
         return Term(directions[index], ordering.knots, values, "interpolating")
 
-    waiting = dict(enumerate(orderings))
-    orderings.clear()
     terms = map_threads(term, range(len(directions)), n_jobs)
     owed[own_knots > 0] = 0.0
     return terms, owed

@@ -8,12 +8,13 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.fitting.gvp_leave_out import leave_one_out_predictions
 from gvpnet.fitting.gvp_rows import Ordering, group_equal_rows
-from gvpnet.fitting.interpolation import DEFAULT_COUNT, interpolating_terms
+from gvpnet.fitting.interpolation import interpolating_terms
 from gvpnet.fitting.result import Fit, RunOptions, Sample
 from gvpnet.kernels.evaluate import project, read_curve
-from gvpnet.kernels.threads import sum_threads
+from gvpnet.kernels.threads import sum_threads, threads_for
 from gvpnet.network import Term
 
+_COUNT = 64
 _MOST_AUTOMATIC_ROWS = 100_000
 _MOST_COST = 0.01
 _NEGLIGIBLE_ERROR = 1e-4
@@ -28,25 +29,21 @@ def with_interpolation(fit: Fit, sample: Sample, options: RunOptions, *, forced:
         return _noted(fit, "The network does not pass through its rows, which were streamed.")
     groups = group_equal_rows(sample.inputs, options.seed)
     rows = len(groups.sizes)
-    if rows > _MOST_AUTOMATIC_ROWS and not forced:
-        reason = f"it would have to store more than {_MOST_AUTOMATIC_ROWS:,} of them"
-        return _noted(fit, f"The network does not pass through its rows: {reason}. {_INSIST}")
+    if not forced and rows > _MOST_AUTOMATIC_ROWS:
+        return _declined(fit, f"it would have to store more than {_MOST_AUTOMATIC_ROWS:,} of them")
     if not forced and (cost := _cost_at_repeats(fit, sample, groups)) > _MOST_COST:
-        reason = (
+        return _declined(
+            fit,
             "new rows will often repeat their inputs, and copying the noise there would raise "
-            f"its error by about {cost:.0%}"
+            f"its error by about {cost:.0%}",
         )
-        return _noted(fit, f"The network does not pass through its rows: {reason}. {_INSIST}")
     options.progress("Fitting interpolating terms", 0.92)
     # More terms cost less accuracy, and a small table can afford to store them.
-    count = DEFAULT_COUNT * (2 if rows <= _SMALL_TABLE else 1)
-    interpolation = interpolating_terms(fit.network, sample, count, options)
-    if (
-        not forced
-        and (cost := _cost(fit, sample, interpolation.terms, options.n_jobs)) > _MOST_COST
-    ):
-        reason = f"that would raise its error on new rows by about {cost:.0%}"
-        return _noted(fit, f"The network does not pass through its rows: {reason}. {_INSIST}")
+    count = _COUNT * (2 if rows <= _SMALL_TABLE else 1)
+    options = replace(options, n_jobs=threads_for(rows, options.n_jobs))
+    interpolation = interpolating_terms(fit.network, sample, groups, count, options)
+    if not forced and (cost := _cost(fit, sample, interpolation.terms, options)) > _MOST_COST:
+        return _declined(fit, f"that would raise its error on new rows by about {cost:.0%}")
     network = replace(fit.network, terms=(*fit.network.terms, *interpolation.terms))
     fit = _noted(
         replace(fit, network=network),
@@ -66,7 +63,11 @@ def _noted(fit: Fit, note: str) -> Fit:
     return replace(fit, notes=(*fit.notes, note))
 
 
-def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...], n_jobs: int | None) -> float:
+def _declined(fit: Fit, reason: str) -> Fit:
+    return _noted(fit, f"The network does not pass through its rows: {reason}. {_INSIST}")
+
+
+def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...], options: RunOptions) -> float:
     """The share by which the terms would raise the held-out RMSE, for the worst output.
 
     Two estimates must agree: the noise that the terms add at a row without a knot of its own,
@@ -80,7 +81,7 @@ def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...], n_jobs: int | None)
     scales[scales == 0] = 1.0
     errors = (sample.targets[held] - fit.held_out) / scales
     by_term = partial(_without_own_knots, sample.inputs[held], fit.network.origin)
-    added = sum_threads(by_term, terms, n_jobs) / scales
+    added = sum_threads(by_term, terms, options.n_jobs) / scales
     weights = sample.weights[held] / sample.weights[held].sum()
     before = weights @ errors**2 + _NEGLIGIBLE_ERROR**2
     growth = np.minimum(weights @ added**2, weights @ ((errors - added) ** 2 - errors**2))

@@ -22,6 +22,7 @@ from gvpnet.fitting.smooth.members import (
     grow_together,
     has_stalled,
     held_out_errors,
+    member_threads,
     pooled_error,
 )
 from gvpnet.fitting.smooth.problem import Problem
@@ -63,7 +64,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
         return problem.level_result()
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
     options.progress("Fitting a curve for each input", 0.0)
-    map_threads(Member.start_additive, members, options.n_jobs)
+    map_threads(Member.start_additive, members, member_threads(members, _SIZES[0]))
     errors = {0: pooled_error(members, 0)}
     errors |= grow_together(members, _SIZES, _ROUNDS, partial(_enough, members), options)
     size = max(size for size in errors if errors[size] <= _SLACK * min(errors.values()))
@@ -75,7 +76,8 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
         some, _importance(members, size), problem.frame.form.signs, options.n_jobs
     )
     sizes = zip(members, cycle([size, larger]), strict=False)
-    finished = map_threads(lambda pair: _finish(*pair, size, lines), sizes, options.n_jobs)
+    n_jobs = member_threads(members, larger)
+    finished = map_threads(lambda pair: _finish(*pair, size, lines), sizes, n_jobs)
     share = _detail_share(members, finished)
     held_out = np.hstack([part.smooth_held_out + share * part.detail_held_out for part in finished])
     fits = [part.state.curves for part in finished]
@@ -96,13 +98,11 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
 def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
     """With a fold for each member. Few rows want more members, unless a process steadies them."""
     table = DistinctRows.of(sample, options.seed, options.n_jobs)
-    with_folds = partial(
-        Problem.of, table, task=task, warp=True, source=options.source, n_jobs=options.n_jobs
-    )
-    problem = with_folds(table.folds(4, 1 / 4) if len(table) <= 4000 else table.folds(2, 1 / 8))
+    problem = Problem.of(table, [], task, warp=True, source=options.source, n_jobs=options.n_jobs)
     if len(table) <= (150 if Kriging.suits(problem) else 500):
-        return with_folds(table.folds(6, 1 / 6))
-    return problem
+        return replace(problem, folds=table.folds(6, 1 / 6))
+    folds = table.folds(4, 1 / 4) if len(table) <= 4000 else table.folds(2, 1 / 8)
+    return replace(problem, folds=folds)
 
 
 def _mean(
@@ -123,7 +123,7 @@ def _mean(
 def _enough(members: list[Member], errors: dict[int, float]) -> bool:
     curves, latest = members[0].by_size[max(errors)].curves, errors[max(errors)]
     problem = members[0].problem
-    if curves.n_coefficients + curves.free.sum() > _budget(problem, errors):
+    if curves.n_parameters > _budget(problem, errors):
         return True
     if latest < problem.negligible_error:
         return True

@@ -10,7 +10,13 @@ from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
 from gvpnet.fitting.smooth import passes
 from gvpnet.fitting.smooth.loss import best_scale
-from gvpnet.fitting.smooth.members import Member, grow_together, has_stalled, pooled_error
+from gvpnet.fitting.smooth.members import (
+    Member,
+    grow_together,
+    has_stalled,
+    member_threads,
+    pooled_error,
+)
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.fitting.smooth.screening import idle_inputs, missed_inputs
@@ -58,9 +64,10 @@ def fit_pursuit(
 
     options.progress("Refining the terms", 0.85)
     surplus = len(problem.folds) == 1 and _fewest_terms(problem, errors) < n_terms
-    states = map_threads(partial(_refine, size=n_terms, surplus=surplus), members, options.n_jobs)
+    n_jobs = member_threads(members, n_terms)
+    states = map_threads(partial(_refine, size=n_terms, surplus=surplus), members, n_jobs)
     errors[n_terms] = pooled_error(members, n_terms)
-    best = _fit_all_rows(problem, states, options)
+    best = _fit_all_rows(problem, states, n_jobs)
     held_out = [member.predict_held_out(member.by_size[n_terms]) for member in members]
     share = _borne_out(members, held_out)
     if (share < 1).any():
@@ -165,11 +172,11 @@ def _without_weakest(state: State, member: Member) -> State:
     return min(candidates, key=lambda c: np.log(passes.errors(c.curves, rows) + 1e-300).sum())
 
 
-def _fit_all_rows(problem: Problem, states: list[State], options: RunOptions) -> State:
+def _fit_all_rows(problem: Problem, states: list[State], n_jobs: int | None) -> State:
     """Continue each member's fit on all the rows, and keep the best."""
     rows = problem.whole()
     if len(problem.folds) == 1:
         return finish(states[0], rows, 1)
-    fits = map_threads(lambda state: improve(state, rows, _ROUNDS), states, options.n_jobs)
+    fits = map_threads(lambda state: improve(state, rows, _ROUNDS), states, n_jobs)
     best = min(fits, key=lambda state: state.score)
     return settle(sparsify(best, rows), rows)

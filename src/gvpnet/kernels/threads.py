@@ -2,22 +2,17 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import ContextVar
-from functools import reduce
-from itertools import count
-from operator import call
-from threading import Semaphore
+from functools import partial, reduce
+from operator import call, iadd
 from typing import Any, TypeVar
 
-import numpy as np
-
-from gvpnet._types import Floats
+from gvpnet.kernels.team import teamwork
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
+_Total = TypeVar("_Total")
 
-_idle_threads: ContextVar[Semaphore] = ContextVar("idle_threads")
+_WORTH_THREADS = 10_000
 
 
 def thread_count(n_jobs: int | None) -> int:
@@ -28,18 +23,23 @@ def thread_count(n_jobs: int | None) -> int:
     return max(1, (cores or 1) + 1 + (n_jobs or -1))
 
 
+def threads_for(rows: int, n_jobs: int | None) -> int | None:
+    """The threads for items that each sort or read a column. Short ones only contest the GIL."""
+    return n_jobs if rows >= _WORTH_THREADS else 1
+
+
 def map_threads(
     work: Callable[[_Item], _Result], items: Iterable[_Item], n_jobs: int | None
 ) -> list[_Result]:
     """Apply ``work`` to each item, and return the results in the items' order."""
-    return list(_results(work, list(items), n_jobs))
+    return _gathered(list, work, list(items), n_jobs)
 
 
 def sum_threads(
-    work: Callable[[_Item], Floats], items: Iterable[_Item], n_jobs: int | None
-) -> Floats:
-    """Add up ``work`` over one or more items, in their order."""
-    return reduce(np.add, _results(work, list(items), n_jobs))
+    work: Callable[[_Item], _Result], items: Iterable[_Item], n_jobs: int | None
+) -> _Result:
+    """Add up ``work`` over one or more items, in their order and into the first one's result."""
+    return _gathered(partial(reduce, iadd), work, list(items), n_jobs)
 
 
 def call_threads(jobs: Iterable[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
@@ -47,34 +47,18 @@ def call_threads(jobs: Iterable[Callable[[], Any]], n_jobs: int | None) -> list[
     return map_threads(call, jobs, n_jobs)
 
 
-def _results(
-    work: Callable[[_Item], _Result], items: list[_Item], n_jobs: int | None
-) -> Iterator[_Result]:
-    """A call from within ``work`` gets only the threads that the outermost call leaves idle."""
-    threads = thread_count(n_jobs)
-    if min(threads, len(items)) <= 1:
-        yield from map(work, items)
-        return
-    idle = _idle_threads.get(None) or Semaphore(threads - 1)
-    helpers = sum(idle.acquire(blocking=False) for _ in range(min(threads, len(items)) - 1))
-    if not helpers:
-        yield from map(work, items)
-        return
-    unfinished = count(len(items) - 1, -1)
-
-    def run(item: _Item) -> _Result:
-        result = work(item)
-        if 0 < next(unfinished) <= helpers:
-            idle.release()
-        return result
-
-    pool = ThreadPoolExecutor(helpers + 1, initializer=_idle_threads.set, initargs=(idle,))
-    try:
-        yield from pool.map(run, items)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+def _gathered(
+    gather: Callable[[Iterator[_Result]], _Total],
+    work: Callable[[_Item], _Result],
+    items: list[_Item],
+    n_jobs: int | None,
+) -> _Total:
+    if len(items) <= 1 or (threads := thread_count(n_jobs)) == 1:
+        return gather(map(work, items))
+    with teamwork(threads) as team:
+        return gather(team.results(work, items))
 
 
-def row_chunks(rows: int, size: int = 16_384) -> list[slice]:
+def row_chunks(rows: int, size: int = 16_384, first: int = 0) -> list[slice]:
     """Cut rows at fixed boundaries, so that sums over chunks ignore the thread count."""
-    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+    return [slice(start, min(start + size, rows)) for start in range(first, rows, size)]

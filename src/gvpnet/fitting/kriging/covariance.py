@@ -74,6 +74,7 @@ def solve(matrix: Floats, diagonal: Floats, targets: Floats) -> tuple[Floats, Fl
     return root.T @ (root @ targets), root
 
 
-def leave_one_out_misses(solved: Floats, root: Floats) -> Floats:
-    """From what ``solve`` returned: each row's residual, had the others predicted it."""
-    return solved / np.einsum("ij,ij->j", root, root)[:, None]
+def leave_one_out_errors(*solutions: tuple[Floats, Floats]) -> Floats:
+    """From what ``solve`` returned: each output's RMSE, had the other rows predicted each row."""
+    misses = [solved / np.einsum("ij,ij->j", root, root)[:, None] for solved, root in solutions]
+    return np.sqrt(np.mean(np.vstack(misses) ** 2, axis=0))

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from gvpnet._types import Floats, Ints
-from gvpnet.fitting.kriging.covariance import Covariance, Scale, leave_one_out_misses, solve
+from gvpnet.fitting.kriging.covariance import Covariance, Scale, leave_one_out_errors, solve
 from gvpnet.kernels.threads import map_threads
 
 _ONE_BLOCK_ROWS = 420
@@ -76,8 +76,7 @@ class Likelihood:
 
     def leave_one_out_errors(self) -> Floats:
         """Each output's RMSE."""
-        misses = [leave_one_out_misses(part.solved, part.root) for part in self._solved]
-        return np.sqrt(np.mean(np.vstack(misses) ** 2, axis=0))
+        return leave_one_out_errors(*((part.solved, part.root) for part in self._solved))
 
 
 class _SolvedBlock:

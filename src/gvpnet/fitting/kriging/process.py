@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from gvpnet._types import Floats
-from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_misses, solve
+from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, solve
 from gvpnet.fitting.kriging.likelihood import Block
 from gvpnet.fitting.kriging.tuning import tune
 from gvpnet.fitting.kriging.waves import Plan, Waves
@@ -73,7 +73,8 @@ class Kriging:
             curve = (1 - np.abs(rank[first, None] - rank)) @ solved
             rough.append((knots, variance * curve))
         fitted = [(w, f.T @ solved.astype(f.dtype)) for w, f in zip(scales, features, strict=True)]
-        return cls(problem, fitted, rough, held_out.T, _errors(solved, root), tuning.optimism)
+        errors = leave_one_out_errors((solved, root))
+        return cls(problem, fitted, rough, held_out.T, errors, tuning.optimism)
 
     def terms(self, shares: Floats) -> tuple[Floats, list[Term]]:
         """An intercept and terms that add ``shares`` of each standardised output's mean."""
@@ -125,17 +126,13 @@ def _solve_with_best_noise(
     """The waves only approximate the covariance, which can act like more noise."""
     best = solve(matrix, noises, targets)
     for _ in range(3):
-        misses = _errors(*best)
+        misses = leave_one_out_errors(best)
         # Noise that makes up most of the error is already large enough.
         if (np.sqrt(np.mean((best[0] * noises[:, None]) ** 2, axis=0)) >= misses / 2).all():
             break
         noises = noises * (100 if noises.mean() < 1e-7 else 6)
         trial = solve(matrix, noises, targets)
-        if _errors(*trial).sum() >= misses.sum():
+        if leave_one_out_errors(trial).sum() >= misses.sum():
             break
         best = trial
     return best
-
-
-def _errors(solved: Floats, root: Floats) -> Floats:
-    return np.sqrt(np.mean(leave_one_out_misses(solved, root) ** 2, axis=0))

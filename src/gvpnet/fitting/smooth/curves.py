@@ -72,6 +72,11 @@ class Curves:
         return int(self.sizes.sum()) + 1
 
     @property
+    def n_parameters(self) -> int:
+        """One output's coefficients, and the free loadings."""
+        return self.n_coefficients + int(np.count_nonzero(self.free))
+
+    @property
     def parameters(self) -> Floats:
         """Each output's heights and intercept in turn, and then the free loadings."""
         return self.flattened(self.heights, self.intercept, self.directions)

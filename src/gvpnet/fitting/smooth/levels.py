@@ -22,7 +22,8 @@ def refit_effects(curves: Curves, rows: Rows, noise: Floats) -> tuple[Curves, Fl
     counts = curves.form.level_counts
     for category, stop in enumerate(np.cumsum(counts)):
         levels = slice(stop - counts[category], stop)
-        pulls, curvatures = rows.total(partial(_level_sums, curves, category))[:, :, levels]
+        sums = rows.total(partial(_level_sums, curves, category), len(curves))
+        pulls, curvatures = sums[:, :, levels]
         effects = curves.effects.copy()
         pulls += curvatures * effects[:, levels]
         for output, (pull, curvature) in enumerate(zip(pulls, curvatures, strict=True)):

@@ -12,13 +12,14 @@ from gvpnet.fitting.smooth import focus, passes
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.proposals import curve_gains, propose, scaled_residuals
 from gvpnet.fitting.smooth.rows import Rows
-from gvpnet.fitting.smooth.solver import State, improve
+from gvpnet.fitting.smooth.solver import FIRST_MODES, State, improve
 from gvpnet.kernels.threads import map_threads
 
 _MOST_AXIS_TERMS = 12
 _ADDITIVE_ROUNDS = 4
 _REFOCUS_EVERY = 4
 _EXTRA_ROUNDS = 6
+_WORTH_THREADS = 800_000
 
 
 @dataclass
@@ -83,6 +84,17 @@ class Member:
         return np.hstack([state.curves.predict(chunk.features) for chunk in self.held_out])
 
 
+def member_threads(members: Sequence[Member], size: int) -> int | None:
+    """The threads for members of this size. A small fit is mostly Python, which they slow down."""
+    member, frame = members[0], members[0].problem.frame
+    known, rows = max(s for s in member.by_size if s <= size), len(member.search_rows)
+    each = FIRST_MODES + min(frame.n_mixed, focus.quota(size, rows))
+    parameters = member.by_size[known].curves.n_parameters + (size - known) * each
+    # A round's passes grow with rows times parameters, and its factorisations with the latter.
+    work = frame.form.outputs * parameters * (rows + 4 * parameters)
+    return member.problem.n_jobs if work >= _WORTH_THREADS else 1
+
+
 def held_out_errors(members: Sequence[Member], size: int) -> Floats:
     """Each standardised output's mean loss, over all the folds."""
     errors = [passes.errors(m.by_size[size].curves, m.held_out) for m in members]
@@ -101,7 +113,8 @@ def grow_together(
     for done, size in enumerate(sizes):
         terms = "1 term" if size == 1 else f"{size} terms"
         options.progress(f"Fitting {terms}", 0.85 * done / len(sizes))
-        map_threads(partial(Member.grow, size=size, rounds=rounds), members, options.n_jobs)
+        grow = partial(Member.grow, size=size, rounds=rounds)
+        map_threads(grow, members, member_threads(members, size))
         errors[size] = pooled_error(members, size)
         if enough(errors):
             break

@@ -1,6 +1,7 @@
 """A table made ready for the solver: merged, shuffled, standardised and cut into folds."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -10,7 +11,7 @@ from gvpnet._types import Floats
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import Fit, Source, Task
 from gvpnet.fitting.smooth.frame import Frame
-from gvpnet.fitting.smooth.rows import CHUNK_ROWS, Chunk, Rows, StreamedRows
+from gvpnet.fitting.smooth.rows import Chunk, Rows, StreamedRows, chunk_cuts
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Network
@@ -23,8 +24,6 @@ class Problem:
     table: DistinctRows
     frame: Frame
     folds: list[slice]
-    parts: list[list[Chunk]]
-    """The chunks of each fold, and last those of the rows in no fold."""
     source: Source | None
     n_jobs: int | None
 
@@ -46,13 +45,18 @@ class Problem:
             warp=warp,
             box=source.box if source else None,
         )
-        rest = slice(folds[-1].stop if folds else 0, len(table))
-        parts = []
-        for part in [*folds, rest]:
-            starts = range(part.start, part.stop, CHUNK_ROWS)
-            cuts = [slice(start, min(start + CHUNK_ROWS, part.stop)) for start in starts]
-            parts.append(map_threads(lambda cut: frame.chunk(table.take(cut)), cuts, n_jobs))
-        return cls(table, frame, folds, parts, source, n_jobs)
+        return cls(table, frame, folds, source, n_jobs)
+
+    @cached_property
+    def parts(self) -> list[list[Chunk]]:
+        """The chunks of each fold, and last those of the rows in no fold."""
+        rest = slice(self.folds[-1].stop if self.folds else 0, len(self.table))
+        return [
+            map_threads(self._chunk, chunk_cuts(part), self.n_jobs) for part in [*self.folds, rest]
+        ]
+
+    def _chunk(self, rows: slice) -> Chunk:
+        return self.frame.chunk(self.table.take(rows))
 
     @property
     def is_level(self) -> bool:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 import numpy as np
 
 from gvpnet._types import Floats
+from gvpnet.fitting.smooth.curvature import Hessian
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.priors import Determined, Priors
 from gvpnet.kernels import lapack
@@ -19,21 +20,19 @@ Inverse = Callable[[Floats], Floats]
 
 class Quadratic:
     def __init__(
-        self, curves: Curves, priors: Priors, hessians: Floats, covariance: Floats, jitter: float
+        self, curves: Curves, priors: Priors, hessian: Hessian, covariance: Floats, jitter: float
     ) -> None:
-        """Factor the model. ``jitter`` is the relative rounding error in ``hessians``."""
+        """Factor the model. It overwrites ``hessian``, whose relative rounding is ``jitter``."""
         self._curves, self._jitter = curves, jitter
         self._stiffness = np.append(priors.precisions[curves.used], 0.0)
         self._shrinkage = 1 / priors.spreads[curves.free]
-        size = len(self._stiffness)
         self._roots = [
-            lapack.inverse_root(h[:size, :size], self._stiffness, jitter) for h in hessians
+            lapack.inverse_root(block, self._stiffness, jitter) for block in hessian.coefficients
         ]
-        couplings = hessians[:, :size, size:].copy()
+        couplings, loadings = hessian.mixed, hessian.loadings
         for root, coupling in zip(self._roots, couplings, strict=True):
             lapack.multiply_in_place(root, coupling)
-        self._couplings = couplings.reshape(len(hessians) * size, -1)
-        loadings = hessians[:, size:, size:].sum(axis=0)
+        self._couplings = couplings.reshape(len(couplings) * len(self._stiffness), -1)
         self._schur = loadings - self._couplings.T @ self._couplings
         self._floor = self._shrinkage + jitter * loadings.diagonal()
 

@@ -11,9 +11,17 @@ from gvpnet.fitting.result import Sample, Source
 from gvpnet.kernels.threads import row_chunks, sum_threads
 
 CHUNK_ROWS = 2048
+_SAMPLED_ROWS, _LONG_CHUNK_ROWS = 16 * CHUNK_ROWS, 4 * CHUNK_ROWS
 _MOST_RUNS = 16
-_SHORTEST_RUN = 12
-"""In chunks. Less is not worth waking a thread for."""
+_SHORTEST_RUN = 80_000
+"""In rows times terms. Less is not worth waking a thread for."""
+
+
+def chunk_cuts(rows: slice) -> list[slice]:
+    """Short chunks as far as samples reach. Longer ones then hand over the GIL less often."""
+    middle = min(rows.start + _SAMPLED_ROWS, rows.stop)
+    short = row_chunks(middle, CHUNK_ROWS, rows.start)
+    return short + row_chunks(rows.stop, _LONG_CHUNK_ROWS, middle)
 
 
 @dataclass(frozen=True)
@@ -77,9 +85,10 @@ class Rows:
         """The features that curves are placed over: of more rows, if many reach into the tails."""
         return (Chunk.join(self.head(24_000)) if len(self) > 20_000 else self.glimpse).features
 
-    def total(self, work: Callable[[Chunk], Floats]) -> Floats:
-        """Add up ``work`` over all the rows."""
-        count = min(max(len(self.chunks) // (2 * _SHORTEST_RUN) * 2, 1), _MOST_RUNS)
+    def total(self, work: Callable[[Chunk], Floats], terms: int) -> Floats:
+        """Add up ``work``, which reads this many curves, over all the rows."""
+        most = min(len(self) * (terms + 2) // _SHORTEST_RUN, len(self.chunks), _MOST_RUNS)
+        count = max(most // 2 * 2, 1)
         runs = [self.chunks[first::count] for first in range(count)]
         return sum_threads(lambda run: reduce(np.add, map(work, run)), runs, self.n_jobs)
 
@@ -104,7 +113,7 @@ class StreamedRows(Rows):
     def weight(self) -> float:
         return float(self.source.rows)
 
-    def total(self, work: Callable[[Chunk], Floats]) -> Floats:
+    def total(self, work: Callable[[Chunk], Floats], terms: int) -> Floats:
         scale = self.source.rows / self.source.weight
         return self.source.total(partial(_total_of_part, work, self.standardise, scale))
 
@@ -117,6 +126,6 @@ def _total_of_part(
 ) -> Floats:
     samples = (
         Sample(part.inputs[rows], part.targets[rows], scale * part.weights[rows])
-        for rows in row_chunks(len(part.weights), CHUNK_ROWS) or [slice(0)]
+        for rows in row_chunks(len(part.weights), _LONG_CHUNK_ROWS) or [slice(0)]
     )
     return reduce(np.add, map(work, map(standardise, samples)))

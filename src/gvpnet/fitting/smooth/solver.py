@@ -1,11 +1,12 @@
 """Fits all directions and curves at once, by steps downhill between evidence updates."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
-from gvpnet.fitting.smooth import passes
+from gvpnet.fitting.smooth.curvature import hessian, step_threads
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.descent import Objective, descend, follow
 from gvpnet.fitting.smooth.form import Form
@@ -15,6 +16,7 @@ from gvpnet.fitting.smooth.priors import Determined, Priors
 from gvpnet.fitting.smooth.quadratic import Quadratic
 from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.kernels.sines import MAX_MODES
+from gvpnet.kernels.threads import call_threads
 
 FIRST_MODES = 10
 _FEWEST_MODES = 5
@@ -98,8 +100,7 @@ def _is_setback(trial: State, state: State) -> bool:
 def settle(state: State, rows: Rows) -> State:
     """Fit the curves exactly, along the directions as they stand."""
     held = replace(state.curves, free=np.zeros_like(state.curves.free))
-    quadratic = _quadratic(held, state.priors, rows, _CURVATURE_ROWS)
-    objective = Objective(held, state.priors, rows)
+    quadratic, objective = _model(held, state.priors, rows, _CURVATURE_ROWS)
     objective.repair(quadratic.inverse_of_heights)
     settled = follow(objective, quadratic.inverse_of_heights, [objective.start], _STEPS).curves
     settled = refit_effects(settled, rows, state.priors.noise)[0]
@@ -127,13 +128,15 @@ def _round(state: State, rows: Rows, *, place: bool = True) -> State:
     curves = state.curves.placed(rows.outline) if place else state.curves
     if place and state.wanted_sizes is not None:
         curves = curves.resized(state.wanted_sizes)
-    needed = _ROWS_PER_PARAMETER * (curves.n_coefficients + int(curves.free.sum()))
+    needed = _ROWS_PER_PARAMETER * curves.n_parameters
     needed = max(needed, _FEWEST_CURVATURE_ROWS, int(rows.weight) // 24)
-    quadratic = _quadratic(curves, priors, rows, min(needed, _CURVATURE_ROWS))
-    objective = Objective(curves, priors, rows)
-    point, damping = descend(objective, quadratic, state.damping, _STEPS)
+    quadratic, objective = _model(curves, priors, rows, min(needed, _CURVATURE_ROWS))
+    (point, damping), determined = call_threads(
+        [partial(descend, objective, quadratic, state.damping, _STEPS), quadratic.determined],
+        step_threads(curves, rows),
+    )
     curves, effects = refit_effects(point.curves, rows, priors.noise)
-    determined = replace(quadratic.determined(), effects=effects)
+    determined = replace(determined, effects=effects)
     priors = priors.updated(curves, determined, point.errors, rows.weight)
     spent = determined.per_output / rows.weight
     if curves.form.logistic:
@@ -146,15 +149,24 @@ def _round(state: State, rows: Rows, *, place: bool = True) -> State:
     return State(curves, priors, damping, score, _wanted_sizes(curves, determined), error, rise)
 
 
+def _model(curves: Curves, priors: Priors, rows: Rows, count: int) -> tuple[Quadratic, Objective]:
+    arguments = curves, priors, rows
+    quadratic, objective = call_threads(
+        [partial(_quadratic, *arguments, count), partial(Objective, *arguments)],
+        step_threads(curves, rows),
+    )
+    return quadratic, objective
+
+
 def _quadratic(curves: Curves, priors: Priors, rows: Rows, count: int) -> Quadratic:
     """The model of the loss, with its curvature from about ``count`` of the rows."""
     sample = rows.head(min(6 * count, _CURVATURE_ROWS))
     # Single precision halves the cost, and is safe while the priors outweigh its rounding.
     coarse = priors.noise.min() > 1e-6 * max(rows.weight, 500)
     dtype = np.float32 if coarse else np.float64
-    grams = passes.gram_matrices(curves, sample, count / len(sample), dtype)
-    grams *= rows.weight / sample.weight / priors.noise[:, None, None]
-    return Quadratic(curves, priors, grams, rows.covariance, 3e-7 if coarse else 1e-14)
+    precisions = rows.weight / sample.weight / priors.noise
+    blocks = hessian(curves, sample, precisions, count / len(sample), dtype)
+    return Quadratic(curves, priors, blocks, rows.covariance, 3e-7 if coarse else 1e-14)
 
 
 def _wanted_sizes(curves: Curves, determined: Determined) -> Ints:

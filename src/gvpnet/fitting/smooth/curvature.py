@@ -1,0 +1,93 @@
+"""The Gauss-Newton Hessian of the loss, from a sample of the rows. Most of a fit is spent here."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.smooth import basis
+from gvpnet.fitting.smooth.curves import Curves
+from gvpnet.fitting.smooth.rows import Chunk, Rows
+from gvpnet.kernels.cubics import add_rarity
+from gvpnet.kernels.sines import fill_loadings, fill_modes
+from gvpnet.kernels.threads import call_threads, map_threads, sum_threads
+
+_RARITY_BINS = 30
+_WORTH_THREADS = 250
+"""In parameters. With fewer, a step takes little longer than waking a thread."""
+
+
+@dataclass
+class Hessian:
+    """The blocks of J'J that are not zero. Outputs share the free loadings and nothing else."""
+
+    coefficients: Floats
+    """Shape (outputs, coefficients, coefficients)."""
+    mixed: Floats
+    """Shape (outputs, coefficients, loadings)."""
+    loadings: Floats
+    """Shape (loadings, loadings)."""
+
+    def __iadd__(self, other: "Hessian") -> "Hessian":
+        self.coefficients += other.coefficients
+        self.mixed += other.mixed
+        self.loadings += other.loadings
+        return self
+
+
+def step_threads(curves: Curves, rows: Rows) -> int | None:
+    """The threads that may share one step of the solver."""
+    return rows.n_jobs if curves.n_parameters >= _WORTH_THREADS else 1
+
+
+def hessian(curves: Curves, rows: Rows, precisions: Floats, share: float, dtype: type) -> Hessian:
+    """Estimate it from about this share of the rows, with each output's loss times a precision."""
+    n_jobs = step_threads(curves, rows)
+    if share < 1:
+        rows = Rows.of(map_threads(partial(_thinned, curves, share), rows, n_jobs), rows.n_jobs)
+    return sum_threads(partial(_of_chunk, curves, precisions, dtype, n_jobs), rows, rows.n_jobs)
+
+
+def _thinned(curves: Curves, share: float, chunk: Chunk) -> Chunk:
+    """A weighted sample that favours rows in the curves' tails, which few others stand for."""
+    rarity = np.full(len(chunk), 1e-9)
+    places = curves.places(curves.directions @ chunk.features)
+    add_rarity(places, basis.CELLS, _RARITY_BINS, rarity)
+    rarity *= chunk.weights
+    if curves.form.logistic:
+        rarity *= curves.form.loss.curvatures(curves.predict(chunk.features)).mean(axis=0)
+    chances = np.minimum(rarity * (share / rarity.mean()), 1.0)
+    kept = np.flatnonzero(np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0.0))
+    features, targets = chunk.features.take(kept, axis=1), chunk.targets.take(kept, axis=1)
+    return Chunk(features, targets, chunk.weights[kept] / chances[kept])
+
+
+def _of_chunk(
+    curves: Curves, precisions: Floats, dtype: type, n_jobs: int | None, chunk: Chunk
+) -> Hessian:
+    terms, inputs = map(np.ascontiguousarray, np.nonzero(curves.free))
+    outputs, size, free = len(precisions), curves.n_coefficients, len(terms)
+    by_modes: Floats = np.empty((size, len(chunk)), dtype)
+    by_loadings: Floats = np.empty((free, len(chunk)), dtype)
+    coefficients, mixed = np.empty((outputs, size, size)), np.empty((outputs, size, free))
+    places, predictions, slopes = curves.forward(chunk.features)
+    positions = basis.positions(places)
+    scales = np.sqrt(chunk.weights * curves.form.loss.curvatures(predictions))
+    slopes *= curves.stretch[:, None]
+    slopes *= scales[:, None]
+    loadings = np.zeros((free, free))
+    for output, precision in enumerate(precisions):
+        pairs = [(by_modes, by_loadings), (by_loadings, by_loadings)]
+        if output == 0 or curves.form.logistic:  # Or else the modes' block is the same again.
+            fill_modes(positions, curves.starts, scales[output], by_modes)
+            by_modes[-1] = scales[output]
+            pairs.append((by_modes, by_modes))
+        fill_loadings(slopes[output], chunk.features, terms, inputs, by_loadings)
+        products = call_threads([partial(np.matmul, a, b.T) for a, b in pairs], n_jobs)
+        if len(products) == 3:
+            of_modes = products[2]
+        np.multiply(products[0], precision, out=mixed[output])
+        loadings += products[1] * precision
+        np.multiply(of_modes, precision, out=coefficients[output])
+    return Hessian(coefficients, mixed, loadings)
