@@ -11,6 +11,7 @@ from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import REGRESSION, Sample
 from gvpnet.fitting.smooth import basis, curvature
 from gvpnet.fitting.smooth.descent import Objective
+from gvpnet.fitting.smooth.members import Member
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.quadratic import Quadratic
 from gvpnet.fitting.smooth.rows import Rows
@@ -79,7 +80,7 @@ def test_a_step_solves_the_penalised_normal_equations(seed):
     np.testing.assert_allclose(Objective(curves, priors, rows).start.pull, pull, atol=1e-4)
 
     blocks = curvature.hessian(curves, rows, 1 / priors.noise, 1.0, np.float64)
-    step = Quadratic(curves, priors, blocks, rows.covariance, 1e-14).inverse(1e14)(pull)
+    step = Quadratic(curves, priors, blocks, rows, 0.0).inverse(1e14)(pull)
     count = 2 * curves.n_coefficients
     expected = np.linalg.solve(hessian[:count, :count], pull[:count])
     np.testing.assert_allclose(step[:count], expected, atol=1e-3)
@@ -149,3 +150,30 @@ def test_the_gain_from_averaging_is_the_members_variance_if_inputs_are_independe
     sample.inputs[:, 2] = sample.inputs[:, 1]
     tied = Problem.of(DistinctRows.of(sample, 0), [], REGRESSION, warp=True)
     assert averaging_ratio(tied, fits, np.array([0.25]), 0) == 1
+
+
+def test_placing_a_stiff_curve_anew_adds_nothing_to_its_penalty():
+    _, rows, state = random_fit(0, outputs=1)
+    stiff = replace(state.priors, stiffness=np.tile([1.0, 1.0, 1e6], (4, 1)))
+    heights = np.zeros(state.curves.heights.shape)
+    heights[..., :2] = 1.0, 0.003
+    curves = replace(state.curves, heights=heights, spans=0.6 * state.curves.spans)
+    placed = curves.placed(rows.outline, stiff.precisions / rows.weight)
+    before, after = ((h**2 * stiff.precisions)[..., 1:].sum() for h in (heights, placed.heights))
+    assert after < before
+    features = rows.outline
+    np.testing.assert_allclose(placed.predict(features), curves.predict(features), atol=0.02)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_more_terms_than_inputs_still_lower_the_error_on_the_rows(seed):
+    rng = np.random.default_rng(seed)
+    inputs = np.exp(0.7 * rng.normal(size=(3000, 3)) @ [[1, 0.8, 0], [0, 0.5, 0.4], [0, 0, 1]])
+    targets = np.sin(3 * np.log(inputs)).prod(axis=1) + 0.3 * rng.normal(size=3000)
+    table = DistinctRows.of(Sample(inputs, targets[:, None], np.ones(3000)), 0)
+    problem = Problem.of(table, table.folds(1, 0.1), REGRESSION, warp=True)
+    (member,) = Member.for_folds(problem, 3000, 0)
+    member.start_additive()
+    for size in 5, 10, 17, 26:
+        member.grow(size, 3)
+    assert (np.diff([state.error for state in member.by_size.values()]) < 0).all()

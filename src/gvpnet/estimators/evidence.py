@@ -26,6 +26,7 @@ from gvpnet.network import Network
 
 _MOST_ROWS = 20_000
 _MOST_CELLS = 2_000_000
+_MOST_CONTRIBUTIONS = 600_000
 _FEWEST_ROWS = 500
 _MOST_DIRECTIONS = 10
 _MOST_CHORDS = 24
@@ -152,7 +153,7 @@ def _take(sample: Sample, rows: Ints) -> Sample:
 
 
 def _thinned(sample: Sample, cells_per_row: int) -> Sample:
-    limit = max(_FEWEST_ROWS, _MOST_CELLS // max(1, cells_per_row))
+    limit = max(_FEWEST_ROWS, _MOST_CONTRIBUTIONS // max(1, cells_per_row))
     return _take(sample, _choose(len(sample.inputs), limit))
 
 

@@ -1,10 +1,8 @@
 """The smooth parallel network: the mean of members, with detail terms and a Gaussian process."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import cycle
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +12,7 @@ from gvpnet.fitting.averaging import averaging_ratio
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.kriging.blend import blend
 from gvpnet.fitting.kriging.process import Kriging
+from gvpnet.fitting.local.stage import with_local_terms
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.loss import best_scale
@@ -29,7 +28,7 @@ from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State, finish, improve
 from gvpnet.fitting.smooth.tracing import trace
-from gvpnet.kernels.threads import call_threads, map_threads
+from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Network
 
 _SIZES = (2, 5, 10, 17, 26, 40)
@@ -53,8 +52,17 @@ class _Finished:
     """One member's share of the network."""
 
     state: State
-    smooth_held_out: Floats
-    detail_held_out: Floats
+    judged: Curves
+    details: list[Floats]
+    """Both as they were before the member saw its fold."""
+
+    def parts(self, lines: list[detail.Line], rows: Chunk) -> tuple[Floats, Floats]:
+        """The judged fit's smooth predictions, and what its detail terms add."""
+        return self.judged.predict(rows.features), detail.predict_lines(lines, self.details, rows)
+
+    def predict(self, lines: list[detail.Line], share: Floats, rows: Chunk) -> Floats:
+        smooth, details = self.parts(lines, rows)
+        return smooth + share * details
 
 
 def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) -> Fit:
@@ -71,27 +79,28 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     larger = min([s for s in errors if s > size and errors[s] < _HEDGE * errors[size]] or [size])
 
     options.progress("Fitting detail terms", 0.85)
-    some = Chunk.join(problem.everything().head(20_000))
-    lines = detail.candidate_lines(
-        some, _importance(members, size), problem.frame.form.signs, options.n_jobs
-    )
+    some, importance = Chunk.join(problem.everything().head(20_000)), _importance(members, size)
+    lines = detail.candidate_lines(some, importance, problem.frame.form.signs, options.n_jobs)
     sizes = zip(members, cycle([size, larger]), strict=False)
     n_jobs = member_threads(members, larger)
     finished = map_threads(lambda pair: _finish(*pair, size, lines), sizes, n_jobs)
-    share = _detail_share(members, finished)
-    held_out = np.hstack([part.smooth_held_out + share * part.detail_held_out for part in finished])
+    share, held_out = _detail_share(members, finished, lines)
     fits = [part.state.curves for part in finished]
     squares = held_out_errors(members, size)
     ratio = averaging_ratio(problem, fits, squares, options.seed)
 
-    jobs: list[Callable[[], Any]] = [partial(_mean, problem, finished, lines, share)]
-    if Kriging.suits(problem):
+    network = _mean(problem, finished, lines, share)
+    if not Kriging.suits(problem):
+        options.progress("Fitting local terms", 0.88)
+        judged = [partial(part.predict, lines, share) for part in finished]
+        network, held_out = with_local_terms(
+            problem, network, held_out, judged, importance, options.seed
+        )
+    else:
         options.progress("Fitting a Gaussian process", 0.88)
-        jobs.append(partial(Kriging.fit, problem, np.sqrt(squares), options.seed))
-    network, *processes = call_threads(jobs, options.n_jobs)
-    for process in filter(None, processes):
-        network, held_out, shares = blend(network, held_out, process)
-        ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
+        if process := Kriging.fit(problem, np.sqrt(squares), options.seed):
+            network, held_out, shares = blend(network, held_out, process)
+            ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
     return problem.result(network, [held_out], error_by_terms=errors, error_ratio=ratio)
 
 
@@ -158,9 +167,8 @@ def _finish(member: Member, size: int, judged_size: int, lines: list[detail.Line
     states = {s: _on_own_rows(member, s) for s in {size, judged_size}}
     state = states[judged_size]
     details = _details([state.curves], state.priors.noise, member.rows, lines)
-    held_out = detail.predict_lines(lines, details, Chunk.join(member.held_out))
     final = finish(states[size], member.problem.whole(), _LAST_ROUNDS)
-    return _Finished(final, member.predict_held_out(state), held_out)
+    return _Finished(final, state.curves, details)
 
 
 def _on_own_rows(member: Member, size: int) -> State:
@@ -181,11 +189,14 @@ def _mean_prediction(fits: list[Curves], chunk: Chunk) -> Floats:
     return np.mean([fit.predict(chunk.features) for fit in fits], axis=0)
 
 
-def _detail_share(members: list[Member], finished: list[_Finished]) -> Floats:
-    """How much of the detail terms the held-out rows bear out, from 0 to 1 for each output."""
-    rows = Chunk.join(chunk for member in members for chunk in member.held_out)
-    smooth = np.hstack([part.smooth_held_out for part in finished])
-    details = np.hstack([part.detail_held_out for part in finished])
+def _detail_share(
+    members: list[Member], finished: list[_Finished], lines: list[detail.Line]
+) -> tuple[Floats, Floats]:
+    """The share of each output's detail terms that held-out rows bear out, and the predictions."""
+    folds = [Chunk.join(member.held_out) for member in members]
+    parts = [part.parts(lines, fold) for part, fold in zip(finished, folds, strict=True)]
+    rows, (smooth, details) = Chunk.join(folds), np.concatenate(parts, axis=2)
     loss = members[0].problem.frame.form.loss
     share = best_scale(loss, rows.targets, rows.weights, smooth, details, 1.0)
-    return np.where(share > 0.25, share, 0.0)[:, None]
+    share = np.where(share > 0.25, share, 0.0)[:, None]
+    return share, smooth + share * details

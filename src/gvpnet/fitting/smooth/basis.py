@@ -1,7 +1,5 @@
 """The modes of a curve, tabulated as cubics so that any sum of them is quick to read."""
 
-from functools import cache
-
 import numpy as np
 
 from gvpnet._types import Floats
@@ -45,6 +43,7 @@ def _hermite_cubics() -> Floats:
 
 _CUBICS = _hermite_cubics()
 GRID = FIRST + np.linspace(0, INNER_CELLS, 3 * MAX_MODES)
+_ON_GRID = mode_values(GRID)[0]
 
 
 def to_cubics(heights: Floats) -> Floats:
@@ -57,9 +56,12 @@ def to_modes(moments: Floats, modes: int) -> Floats:
     return moments.reshape(*moments.shape[:2], _CUBICS.shape[1]) @ _CUBICS[:modes].T
 
 
-@cache
-def grid_fitter(size: int) -> Floats:
-    """The map from a curve's values on ``GRID`` to its smoothest heights and its level."""
-    modes = np.vstack([mode_values(GRID)[0][:size], np.ones(len(GRID))])
-    roughness = 1e-7 * np.append(1.0 + np.arange(size) ** 4.0, 0.0)
-    return np.linalg.solve(modes @ modes.T + np.diag(roughness), modes).T
+def refitted(values: Floats, penalties: Floats) -> Floats:
+    """From each output's values on ``GRID`` to its heights and then its level.
+
+    ``penalties`` weigh each mode's squared height against the mean squared miss.
+    """
+    modes = np.vstack([_ON_GRID[: len(penalties)], np.ones(len(GRID))])
+    floor = 1e-7 * (1.0 + np.arange(len(penalties)) ** 4.0)
+    normal = modes @ modes.T + np.diag(np.append(floor + len(GRID) * penalties, 0.0))
+    return np.linalg.solve(normal, modes @ values.T).T

@@ -28,6 +28,8 @@ class Hessian:
     """Shape (outputs, coefficients, loadings)."""
     loadings: Floats
     """Shape (loadings, loadings)."""
+    rounding: float
+    """The entries' relative error."""
 
     def __iadd__(self, other: "Hessian") -> "Hessian":
         self.coefficients += other.coefficients
@@ -90,4 +92,4 @@ def _of_chunk(
         np.multiply(products[0], precision, out=mixed[output])
         loadings += products[1] * precision
         np.multiply(of_modes, precision, out=coefficients[output])
-    return Hessian(coefficients, mixed, loadings)
+    return Hessian(coefficients, mixed, loadings, 3e-7 if dtype is np.float32 else 1e-14)

@@ -177,8 +177,11 @@ class Curves:
         kept = np.arange(MAX_MODES) < sizes[:, None]
         return replace(self, sizes=sizes, heights=self.heights * kept)
 
-    def placed(self, features: Floats) -> "Curves":
-        """Nearly the same function, with unit projections and spans that fit the data again."""
+    def placed(self, features: Floats, penalties: Floats) -> "Curves":
+        """Nearly the same function, with unit projections and spans that fit the data again.
+
+        ``penalties`` (terms, MAX_MODES) keep a moved curve out of modes that its prior forbids.
+        """
         projections = self.directions @ features
         norms = np.sqrt(np.vecdot(projections, projections) / projections.shape[1])[:, None]
         norms[norms < 1e-6] = 1.0
@@ -189,7 +192,7 @@ class Curves:
             grid = np.linspace(spans[:, 0], spans[:, 1], len(basis.GRID), axis=1)
             values = self.evaluate(self.places(np.ascontiguousarray(grid)))[0]
             for term in np.flatnonzero(drifted):
-                refitted = values[:, term] @ basis.grid_fitter(int(self.sizes[term]))
+                refitted = basis.refitted(values[:, term], penalties[term, : self.sizes[term]])
                 heights[:, term, : self.sizes[term]] = refitted[:, :-1]
                 intercept += refitted[:, -1]
         spans = np.where(drifted[:, None], spans, self.spans) / norms

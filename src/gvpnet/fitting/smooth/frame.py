@@ -110,8 +110,12 @@ class Frame:
         counts = self.form.level_counts
         codes = rows.inputs[:, list(self.task.codes)] + (np.cumsum(counts) - counts + 1)
         features[self.n_mixed + len(self.warps) :] = codes.T
+        return Chunk(features, self.standardised(rows.targets), rows.weights)
+
+    def standardised(self, targets: Floats) -> Floats:
+        """Turn the table's targets into the solver's, of shape (outputs, rows)."""
         scales = np.where(self.target_scales > 0, self.target_scales, 1.0)
-        return Chunk(features, ((rows.targets - self.target_means) / scales).T.copy(), rows.weights)
+        return ((targets - self.target_means) / scales).T.copy()
 
     def targets(self, standard: Floats) -> Floats:
         """Turn the solver's predictions, of shape (outputs, rows), into the table's."""
@@ -132,7 +136,7 @@ class Frame:
         """
         if kind == "detail":
             knots = np.concatenate([knots[:1] - 1, knots, knots[-1:] + 1])
-            values = np.pad(values, [(1, 1), (0, 0)], mode="edge")
+            values = np.concatenate([values[:1], values, values[-1:]])
         direction, offset = self.direction(loadings)
         knots, distinct = np.unique(knots + offset, return_index=True)
         return Term(direction, knots, values[distinct] * self.target_scales, kind)

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Ints
 from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth import focus, passes
 from gvpnet.fitting.smooth.problem import Problem
@@ -15,7 +15,9 @@ from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.solver import FIRST_MODES, State, improve
 from gvpnet.kernels.threads import map_threads
 
-_MOST_AXIS_TERMS = 12
+_FIRST_AXES, _MORE_AXES = 12, 16
+_CLEAR_GAIN = 16.0
+"""Over the noise. By chance alone, a coarse curve gains about 7."""
 _ADDITIVE_ROUNDS = 4
 _REFOCUS_EVERY = 4
 _EXTRA_ROUNDS = 6
@@ -46,17 +48,28 @@ class Member:
         return members
 
     def start_additive(self) -> None:
-        """Begin with a curve along each of the most promising inputs."""
-        rows, axes = self.search_rows, self.problem.frame.axes
-        sample = rows.glimpse
-        gains = curve_gains(
-            sample.features[axes], scaled_residuals(self.by_size[0], sample), sample
-        )
-        axes = axes[np.argsort(-gains, kind="stable")[:_MOST_AXIS_TERMS]]
-        signs = self.problem.frame.form.signs
+        """Begin with a curve along each of the most promising inputs, and others that need one."""
+        axes = self._ranked(self.problem.frame.axes)[0]
+        self._add_axes(axes[:_FIRST_AXES], _ADDITIVE_ROUNDS)
+        if len(axes) > _FIRST_AXES:
+            axes, gains = self._ranked(axes[_FIRST_AXES:])
+            needed = axes[gains > _CLEAR_GAIN * self.problem.frame.form.outputs][:_MORE_AXES]
+            if len(needed):
+                self._add_axes(needed, _ADDITIVE_ROUNDS // 2)
+
+    def _ranked(self, axes: Ints) -> tuple[Ints, Floats]:
+        """These features by what a curve along each would gain, and those gains."""
+        sample = self.search_rows.glimpse
+        residuals = scaled_residuals(self.by_size[0], sample)
+        gains = curve_gains(sample.features[axes], residuals, sample)
+        order = np.argsort(-gains, kind="stable")
+        return axes[order], gains[order]
+
+    def _add_axes(self, axes: Ints, rounds: int) -> None:
+        rows, signs = self.search_rows, self.problem.frame.form.signs
         directions = (axes[:, None] == np.arange(len(signs))) * np.where(signs < 0, -1.0, 1.0)
         state = self.by_size[0].extended(directions, np.zeros(directions.shape, dtype=bool), rows)
-        self.by_size[0] = improve(state, rows, _ADDITIVE_ROUNDS)
+        self.by_size[0] = improve(state, rows, rounds)
 
     def grow(self, size: int, rounds: int) -> None:
         """Add terms to the largest fit so far, and refit them all."""

@@ -1,7 +1,7 @@
 """The penalised Gauss-Newton model of the loss around the present curves.
 
 Given the directions, each output's coefficients are a linear problem of their own. They are
-eliminated first, which leaves a Schur complement in the loadings. Only that part is damped.
+eliminated first, which leaves a Schur complement in the loadings. The damping acts on that part.
 """
 
 from collections.abc import Callable
@@ -12,22 +12,38 @@ from gvpnet._types import Floats
 from gvpnet.fitting.smooth.curvature import Hessian
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.priors import Determined, Priors
+from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.kernels import lapack
+from gvpnet.kernels.sines import MAX_MODES
 
 Inverse = Callable[[Floats], Floats]
 """Turns a pull on the parameters into the step to a model's minimum."""
 
 
+_RESTRAINTS = 0.07 * (1.0 + np.arange(MAX_MODES) ** 2)
+"""About each mode's mean squared change, when its projection changes by 1."""
+_FIRST_SLOPE = 0.2
+"""The squared slope, over the noise, to expect of a curve that is still level."""
+
+
 class Quadratic:
     def __init__(
-        self, curves: Curves, priors: Priors, hessian: Hessian, covariance: Floats, jitter: float
+        self, curves: Curves, priors: Priors, hessian: Hessian, rows: Rows, motion: float
     ) -> None:
-        """Factor the model. It overwrites ``hessian``, whose relative rounding is ``jitter``."""
+        """Factor the model, overwriting ``hessian``.
+
+        ``motion`` is the mean squared change to expect in a projection. Curves that cancel each
+        other stop doing so as they turn, so their heights are restrained in proportion.
+        """
+        covariance, jitter = rows.covariance, hessian.rounding
         self._curves, self._jitter = curves, jitter
         self._stiffness = np.append(priors.precisions[curves.used], 0.0)
         self._shrinkage = 1 / priors.spreads[curves.free]
+        restraints = np.outer(motion * curves.free.any(axis=1), _RESTRAINTS)[curves.used]
+        restraints = np.append(restraints, 0.0)
         self._roots = [
-            lapack.inverse_root(block, self._stiffness, jitter) for block in hessian.coefficients
+            lapack.inverse_root(block, self._stiffness + block[-1, -1] * restraints, jitter)
+            for block in hessian.coefficients
         ]
         couplings, loadings = hessian.mixed, hessian.loadings
         for root, coupling in zip(self._roots, couplings, strict=True):
@@ -44,9 +60,13 @@ class Quadratic:
         radial = (curves.directions @ covariance)[curves.free]
         radial *= np.sqrt(30 * (strengths * counts + np.bincount(terms, self._shrinkage)[terms]))
         self._schur[first, second] += radial[first] * radial[second]
+        shared = covariance[inputs[first], inputs[second]]
+        # A level curve's direction has no curvature yet, but will have after the first step.
+        level = np.abs(curves.heights).sum(axis=(0, 2))[terms] == 0
+        self._schur[first, second] += shared * level[first] * (_FIRST_SLOPE * rows.weight)
         # Damping limits the change in each projection, whatever the inputs' correlations.
         resistance = np.sqrt(strengths * strengths.sum() / max(len(terms), 1)) + 10.0
-        self._metric = covariance[inputs[first], inputs[second]] * resistance[first]
+        self._metric = shared * resistance[first]
 
     def inverse(self, damping: float) -> Inverse:
         """The inverse of the Hessian, with the loadings' change damped."""

@@ -25,12 +25,13 @@ _IDLE_TAIL = 0.06
 _CALM = 2e-3
 _BRISK = 0.05
 _SETBACK = 3.0
-_DEVIANCE_SETBACK = 0.02
 _FIRST_DAMPING = 0.01
 _CURVATURE_ROWS = 30_000
 _ROWS_PER_PARAMETER = 3
 _FEWEST_CURVATURE_ROWS = 800
 _STEPS = 3
+_MOST_MOTION = 0.01
+_LOGISTIC_CURVATURE = 0.1
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,8 @@ class State:
     """The number of modes that each curve will get in the next round."""
     error: float = np.inf
     """The mean loss on the rows of the last round."""
-    rise: float = 0.0
-    """How much that round's steps added to it."""
+    motion: float = _MOST_MOTION
+    """The mean square of that round's change to a projection."""
 
     @classmethod
     def empty(cls, form: Form, rows: Rows) -> "State":
@@ -64,7 +65,8 @@ class State:
 
     def extended(self, directions: Floats, free: Bools, rows: Rows) -> "State":
         curves = self.curves.extended(directions, free, FIRST_MODES, rows.glimpse.features)
-        return State(curves, self.priors.extended(directions, curves.form), error=self.error)
+        priors = self.priors.extended(directions, curves.form)
+        return State(curves, priors, np.sqrt(_FIRST_DAMPING * self.damping), error=self.error)
 
     def select(self, terms: Ints | Bools) -> "State":
         return State(self.curves.select(terms), self.priors.select(terms))
@@ -78,23 +80,13 @@ def improve(state: State, rows: Rows, rounds: int, extra: int = 0) -> State:
     calm = 0
     for done in range(1, rounds + extra + 1):
         trial = _round(state, rows)
-        if _is_setback(trial, state):
+        if trial.error > _SETBACK * state.error:  # Placing the curves anew has broken them.
             trial = _round(replace(state, damping=max(state.damping, 1.0)), rows, place=False)
         gain, state = state.score - trial.score, trial
         calm = calm + 1 if abs(gain) < _CALM else 0
         if calm == 2 or (done >= rounds and gain < _BRISK):
             break
     return state
-
-
-def _is_setback(trial: State, state: State) -> bool:
-    """Whether placing the curves anew has broken them.
-
-    It can also leave a penalty so large that a step which removes it is taken at any cost in
-    deviance. Further rounds then make that worse.
-    """
-    overshot = trial.curves.form.logistic and trial.rise > _DEVIANCE_SETBACK
-    return overshot or trial.error > _SETBACK * state.error
 
 
 def settle(state: State, rows: Rows) -> State:
@@ -125,16 +117,16 @@ def loading_evidence(state: State, rows: Rows) -> Floats:
 
 def _round(state: State, rows: Rows, *, place: bool = True) -> State:
     priors = state.priors
-    curves = state.curves.placed(rows.outline) if place else state.curves
-    if place and state.wanted_sizes is not None:
-        curves = curves.resized(state.wanted_sizes)
+    curves = _placed(state, rows) if place else state.curves
     needed = _ROWS_PER_PARAMETER * curves.n_parameters
     needed = max(needed, _FEWEST_CURVATURE_ROWS, int(rows.weight) // 24)
-    quadratic, objective = _model(curves, priors, rows, min(needed, _CURVATURE_ROWS))
+    quadratic, objective = _model(curves, priors, rows, min(needed, _CURVATURE_ROWS), state.motion)
     (point, damping), determined = call_threads(
         [partial(descend, objective, quadratic, state.damping, _STEPS), quadratic.determined],
         step_threads(curves, rows),
     )
+    turns = (point.curves.directions - curves.directions)[curves.free.any(axis=1)]
+    motion = min(np.vdot(turns @ rows.covariance, turns) / max(len(turns), 1), _MOST_MOTION)
     curves, effects = refit_effects(point.curves, rows, priors.noise)
     determined = replace(determined, effects=effects)
     priors = priors.updated(curves, determined, point.errors, rows.weight)
@@ -145,20 +137,31 @@ def _round(state: State, rows: Rows, *, place: bool = True) -> State:
         expected = priors.noise / (1 - np.minimum(spent, 0.95))
     score = float(np.log(expected).mean())
     error = float(point.errors.mean() / rows.weight)
-    rise = error - float(objective.start.errors.mean() / rows.weight)
-    return State(curves, priors, damping, score, _wanted_sizes(curves, determined), error, rise)
+    sizes = _wanted_sizes(curves, determined)
+    return State(curves, priors, damping, score, sizes, error, motion)
 
 
-def _model(curves: Curves, priors: Priors, rows: Rows, count: int) -> tuple[Quadratic, Objective]:
+def _placed(state: State, rows: Rows) -> Curves:
+    """The curves over the rows as they now project, each with the modes that it wants."""
+    curvature = _LOGISTIC_CURVATURE if state.curves.form.logistic else 1 / state.priors.noise.mean()
+    curves = state.curves.placed(rows.outline, state.priors.precisions / (curvature * rows.weight))
+    return curves if state.wanted_sizes is None else curves.resized(state.wanted_sizes)
+
+
+def _model(
+    curves: Curves, priors: Priors, rows: Rows, count: int, motion: float = 0.0
+) -> tuple[Quadratic, Objective]:
     arguments = curves, priors, rows
     quadratic, objective = call_threads(
-        [partial(_quadratic, *arguments, count), partial(Objective, *arguments)],
+        [partial(_quadratic, *arguments, count, motion), partial(Objective, *arguments)],
         step_threads(curves, rows),
     )
     return quadratic, objective
 
 
-def _quadratic(curves: Curves, priors: Priors, rows: Rows, count: int) -> Quadratic:
+def _quadratic(
+    curves: Curves, priors: Priors, rows: Rows, count: int, motion: float = 0.0
+) -> Quadratic:
     """The model of the loss, with its curvature from about ``count`` of the rows."""
     sample = rows.head(min(6 * count, _CURVATURE_ROWS))
     # Single precision halves the cost, and is safe while the priors outweigh its rounding.
@@ -166,7 +169,7 @@ def _quadratic(curves: Curves, priors: Priors, rows: Rows, count: int) -> Quadra
     dtype = np.float32 if coarse else np.float64
     precisions = rows.weight / sample.weight / priors.noise
     blocks = hessian(curves, sample, precisions, count / len(sample), dtype)
-    return Quadratic(curves, priors, blocks, rows.covariance, 3e-7 if coarse else 1e-14)
+    return Quadratic(curves, priors, blocks, rows, motion)
 
 
 def _wanted_sizes(curves: Curves, determined: Determined) -> Ints:

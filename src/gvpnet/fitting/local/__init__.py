@@ -1,0 +1,1 @@
+"""Local terms: what neighbouring rows share and the smooth terms miss."""

@@ -1,0 +1,107 @@
+"""A short-range covariance as the sum of many random curves, each on an even grid of knots.
+
+This is the turning bands method again, but without a matrix: multiplying by the covariance deals
+the rows' values to the knots, filters them, and reads them back. So it is linear in the rows.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft
+
+from gvpnet._types import Floats
+from gvpnet.kernels.binning import FRACTION_BITS, deal_to_knots, read_from_knots
+from gvpnet.kernels.threads import map_threads, sum_threads
+
+_GROUPS = 8
+_MOST_KNOTS = 1 << (16 - FRACTION_BITS)
+_SPACING = 0.6
+"""Of the knots, in length scales."""
+_MARGIN = 6
+"""The knots over which a curve fades to zero beyond its last row."""
+
+
+@dataclass(frozen=True)
+class _Group:
+    """Some of the curves, which one thread takes at a time."""
+
+    loadings: Floats
+    """Shape (curves, inputs), in knots for each unit of an input."""
+    starts: Floats
+    """Shape (curves,): the projection at the first knot."""
+    places: NDArray[np.uint16]
+    """Shape (curves, rows): where the rows fall among the knots, in fixed point."""
+    fades: NDArray[np.float32]
+    """Shape (curves, knots)."""
+    spectrum: NDArray[np.float32]
+
+    @classmethod
+    def along(cls, inputs: Floats, variance: float, loadings: Floats) -> "_Group":
+        """Rows too far out for the grid get nothing from a curve."""
+        along = loadings @ inputs.T
+        low, high = along.min(axis=1) - _MARGIN, along.max(axis=1) + _MARGIN
+        knots = fft.next_fast_len(int(min((high - low).max() + 2, _MOST_KNOTS)), real=True)
+        centred = np.median(along[:, :1000], axis=1) - knots / 2
+        starts = np.maximum(np.minimum(centred, high - (knots - 2)), low)
+        along -= starts[:, None]
+        along.clip(0, knots - 2, out=along)
+        along *= 1 << FRACTION_BITS
+        grid, ends = np.arange(knots), np.minimum(np.ceil(high - starts), knots - 2)
+        fades = (np.minimum(grid, ends[:, None] - grid) / _MARGIN).clip(0, 1)
+        # Along Gaussian directions, this spectrum gives the covariance 1 / (1 + distance^2 / 2).
+        frequencies = 2 * np.pi * fft.rfftfreq(knots, _SPACING)
+        spectrum = frequencies * np.exp(-(frequencies**2))
+        spectrum[0] = spectrum[1] / 6  # For the frequencies that the grid is too short to hold.
+        spectrum *= variance / fft.irfft(spectrum, knots)[0]
+        single = fades.astype(np.float32), spectrum.astype(np.float32)
+        return cls(loadings, starts, along.astype(np.uint16), *single)
+
+    def curves(self, forces: NDArray[np.float32]) -> NDArray[np.float32]:
+        sums = np.zeros_like(self.fades)
+        deal_to_knots(self.places, forces, sums)
+        return fft.irfft(fft.rfft(sums * self.fades) * self.spectrum, sums.shape[1]) * self.fades
+
+    def times(self, forces: NDArray[np.float32]) -> NDArray[np.float32]:
+        values = np.zeros_like(forces)
+        read_from_knots(self.places, self.curves(forces), values)
+        return values
+
+
+class Bands:
+    """The covariance between the rows of ``inputs``, with a variance of about 1."""
+
+    def __init__(
+        self, inputs: Floats, rates: Floats, count: int, seed: int, n_jobs: int | None
+    ) -> None:
+        width, rng = len(rates), np.random.default_rng([seed, count])
+        # Orthogonal sets of directions cover the sphere more evenly than independent ones.
+        sets = np.linalg.qr(rng.standard_normal((-(-count // width), width, width))).Q
+        loadings = sets.reshape(-1, width)[:count] * np.sqrt(width) * rates / _SPACING
+        parts = np.array_split(loadings, min(_GROUPS, count))
+        self._groups = map_threads(partial(_Group.along, inputs, 1 / count), parts, n_jobs)
+        self._n_jobs = n_jobs
+
+    def times(self, forces: Floats) -> Floats:
+        """The product with a vector that has an entry for each row."""
+        work = partial(_Group.times, forces=forces.astype(np.float32))
+        return sum_threads(work, self._groups, self._n_jobs).astype(np.float64)
+
+    def curves(self, forces: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """Unit loadings, knots and values (knots, outputs), which add up to each output's product.
+
+        ``forces`` has shape (outputs, rows).
+        """
+        for group in self._groups:
+            tables = np.stack([group.curves(line) for line in forces.astype(np.float32)], axis=2)
+            counts, lengths = (
+                np.count_nonzero(group.fades, axis=1) + 2,
+                np.hypot.reduce(group.loadings, axis=1),
+            )
+            for loadings, start, table, count, length in zip(
+                group.loadings, group.starts, tables, counts, lengths, strict=True
+            ):
+                knots = (start + np.arange(count)) / length
+                yield loadings / length, knots, table[:count].astype(np.float64)

@@ -1,0 +1,111 @@
+"""Which rows count as neighbours: the scale of each input under which residuals are most alike.
+
+Each of some rows is predicted by a weighted mean of its nearest neighbours' residuals. The scales
+are tuned to make that prediction good, and then the neighbours are found again.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.spatial import KDTree
+
+from gvpnet._types import Floats, Ints
+
+_JUDGES = 2000
+_NEIGHBOURS = 12
+_SEARCHES = 3
+_EVALUATIONS = 15
+_SHARPNESS = 3
+"""The shape of the rational quadratic that weighs the neighbours."""
+_PRIOR_PRECISION = 0.4
+_LEAST_SHARE = 0.04
+_LEAST_GAIN = 15.0
+"""In deviance, beyond one for each input."""
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """Each array has shape (outputs, rows), and is in units of the noise."""
+
+    pulls: Floats
+    curvatures: Floats
+    losses: Floats
+
+
+@dataclass(frozen=True)
+class Nearness:
+    rates: Floats
+    """One over each input's length scale."""
+    share: float
+    """Of the loss, that the neighbours' residuals remove."""
+
+
+def find_nearness(inputs: Floats, residuals: Residuals) -> Nearness | None:
+    """Return None if neighbours say little of each other.
+
+    ``inputs`` has shape (rows, inputs), in shuffled order.
+    """
+    judges = min(len(inputs), _JUDGES)
+    low, high = np.quantile(inputs[:judges], [0.16, 0.84], axis=0)
+    logs = -2 * np.log(np.maximum((high - low) / 2, 0.1))
+    distances, neighbours = _nearest(inputs * np.exp(logs / 2), judges)
+    centre = logs + np.log(2 / (np.median(distances**2) + 1e-9))
+    logs, loss = np.append(centre, 1.0), residuals.losses[:, :judges].sum()
+    bounds = [*zip(centre - 10, centre + 10, strict=True), (-2, 5)]
+    for search in range(1, _SEARCHES + 1):
+        guess = _Guess(inputs, residuals, neighbours, centre)
+        options = {"maxfun": _EVALUATIONS, "ftol": 1e-4}
+        logs = minimize(guess.cost, logs, jac=True, bounds=bounds, options=options).x
+        # Early searches may have had the wrong neighbours, so less is asked of them.
+        least = max(_LEAST_SHARE * loss, _LEAST_GAIN + len(centre)) * search / _SEARCHES
+        if not (gain := guess.gain(logs)[0]) > least:
+            return None
+        if search < _SEARCHES:
+            neighbours = _nearest(inputs * np.exp(logs[:-1] / 2), judges)[1]
+    return Nearness(np.exp(logs[:-1] / 2), gain / loss)
+
+
+def _nearest(points: Floats, judges: int) -> tuple[Floats, Ints]:
+    """The distances to, and numbers of, other rows that are roughly nearest to the first rows."""
+    tree = KDTree(points, balanced_tree=False)
+    distances, rows = tree.query(points[:judges], _NEIGHBOURS + 1, eps=1.0)
+    # Among rows with equal inputs, a row need not come first in its own list.
+    rows = np.where(rows == np.arange(judges)[:, None], rows[:, :1], rows)
+    return distances[:, 1:], rows[:, 1:]
+
+
+class _Guess:
+    """Its parameters are the logs of each input's squared rate, and of a shrinkage."""
+
+    def __init__(
+        self, inputs: Floats, residuals: Residuals, neighbours: Ints, centre: Floats
+    ) -> None:
+        judges, self._centre = len(neighbours), centre
+        self._squares = ((inputs[:judges, None] - inputs[neighbours]) ** 2).reshape(-1, len(centre))
+        self._own = residuals.pulls[:, :judges], residuals.curvatures[:, :judges]
+        self._theirs = residuals.pulls[:, neighbours], residuals.curvatures[:, neighbours]
+        self._mean_curvature = residuals.curvatures.mean()
+
+    def gain(self, logs: Floats) -> tuple[float, Floats]:
+        """The fall in the judges' loss, and its gradient."""
+        (pull, curvature), (pulls, curvatures) = self._own, self._theirs
+        rates, shrinkage = np.exp(logs[:-1]), np.exp(logs[-1]) * self._mean_curvature
+        base = 1 / (1 + (self._squares @ rates).reshape(pulls.shape[1:]) / (2 * _SHARPNESS))
+        weights = base**_SHARPNESS
+        totals = shrinkage + np.vecdot(curvatures, weights)
+        guesses = np.vecdot(pulls, weights) / totals
+        slopes = 2 * (pull - curvature * guesses) / totals
+        by_weight = (slopes[:, :, None] * (pulls - guesses[:, :, None] * curvatures)).sum(axis=0)
+        by_rate = rates * ((by_weight * weights * base).ravel() @ self._squares) / 2
+        gradient = -np.append(by_rate, shrinkage * np.vdot(slopes, guesses))
+        return float(np.vdot(guesses, 2 * pull - curvature * guesses)), gradient
+
+    def cost(self, logs: Floats) -> tuple[float, Floats]:
+        """The prior's penalty less the gain, for each hundred judges; and its gradient."""
+        gain, gradient = self.gain(logs)
+        shifts = logs[:-1] - self._centre
+        restoring = _PRIOR_PRECISION * (shifts - 0.96 * shifts.mean())  # A common one is cheap.
+        hundreds = self._own[0].shape[1] / 100
+        cost = restoring @ shifts / 2 - gain
+        return cost / hundreds, (np.append(restoring, 0.0) - gradient) / hundreds

@@ -1,0 +1,130 @@
+"""Adds a short-range Gaussian process of the residuals, if the held-out rows bear it out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gvpnet._types import Bools, Floats, Ints
+from gvpnet.fitting.local.bands import Bands
+from gvpnet.fitting.local.nearness import Nearness, Residuals, find_nearness
+from gvpnet.fitting.local.posterior import Posterior
+from gvpnet.fitting.smooth.form import Form
+from gvpnet.fitting.smooth.loss import Loss
+from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.kernels.threads import map_threads, threads_for
+from gvpnet.network import Network
+
+_FEWEST_ROWS, _MOST_ROWS = 150, 50_000
+_MOST_INPUTS = 12
+_MOST_OUTPUTS = 12
+_STRONG_SHARE = 0.22
+_MOST_DIRECTIONS = {1: 1, 2: 128}
+"""By the number of inputs."""
+_WIDENING = 0.35
+"""A process reaches further than the weighted mean that its length scales were tuned for."""
+_VARIANCES = np.geomspace(0.05, 50, 13)
+"""The candidates: over the noise variance, or of a logit."""
+_LEAST_CURVATURE = 0.02
+_LEAST_GAIN = 0.02
+_LEAST_CERTAINTY = 2.0
+"""In standard errors of the gain."""
+
+
+def with_local_terms(
+    problem: Problem,
+    network: Network,
+    held_out: Floats,
+    member_fits: Sequence[Callable[[Chunk], Floats]],
+    importance: Floats,
+    seed: int,
+) -> tuple[Network, Floats]:
+    """Return the network and its standardised held-out predictions, with any local terms added.
+
+    ``member_fits`` predict without each fold, and ``importance`` ranks the inputs.
+    """
+    frame, n_jobs = problem.frame, problem.n_jobs
+    few = len(problem.table) < _FEWEST_ROWS or len(problem.folds) < 2
+    if few or frame.task.monotone or frame.form.outputs > _MOST_OUTPUTS:
+        return network, held_out
+    rows = Chunk.join(problem.everything().head(_MOST_ROWS))
+    predicted = network.predict(problem.table.take(slice(len(rows))).inputs, n_jobs)
+    fitted = frame.standardised(predicted.reshape(len(rows), -1))
+    used = np.sort(np.argsort(-importance, kind="stable")[:_MOST_INPUTS])
+    inputs = rows.features[used].T.copy()
+    if not (nearness := find_nearness(inputs, _residuals(rows, fitted, frame.form))):
+        return network, held_out
+
+    process = _Process.of(inputs, nearness, frame.form.loss, seed, n_jobs)
+    pairs = zip(problem.folds, member_fits, strict=True)
+    by_fold = map_threads(lambda pair: process.at_fold(rows, *pair), pairs, n_jobs)
+    changes = np.concatenate(by_fold, axis=2)
+    best, helps = _best_change(rows, held_out, changes, frame.form.loss)
+    if not helps.any():
+        return network, held_out
+    chosen = zip(process.posteriors(rows, fitted), _VARIANCES[best], strict=True)
+    solutions = [posterior.solution(variance) for posterior, variance in chosen] * helps[:, None]
+    axes = np.eye(frame.n_mixed)[used]
+    terms = [
+        frame.term(loadings @ axes, knots, values, "detail")
+        for loadings, knots, values in process.bands.curves(solutions)
+    ]
+    held_out = held_out + changes[best, np.arange(len(best))] * helps[:, None]
+    return replace(network, terms=(*network.terms, *terms)), held_out
+
+
+def _residuals(rows: Chunk, fitted: Floats, form: Form) -> Residuals:
+    losses, pulls = form.loss.of_rows(rows.targets, fitted)
+    if not form.logistic:  # A few wild rows must not choose the scales.
+        pulls = (pulls / np.sqrt(losses.mean(axis=1, keepdims=True) + 1e-300)).clip(-3, 3)
+        pulls /= np.sqrt((pulls**2).mean(axis=1, keepdims=True) + 1e-300)
+        losses = pulls**2
+    return Residuals(pulls, form.loss.curvatures(fitted), losses)
+
+
+@dataclass(frozen=True)
+class _Process:
+    bands: Bands
+    loss: Loss
+    steps: int
+    n_jobs: int | None
+
+    @classmethod
+    def of(
+        cls, inputs: Floats, nearness: Nearness, loss: Loss, seed: int, n_jobs: int | None
+    ) -> "_Process":
+        """The more there is to gain, the more directions and steps are spent on it."""
+        count, steps = (512, 20) if nearness.share > _STRONG_SHARE else (256, 12)
+        count = _MOST_DIRECTIONS.get(len(nearness.rates), count)
+        rates = _WIDENING * nearness.rates
+        bands = Bands(inputs, rates, count, seed, threads_for(4 * len(inputs), n_jobs))
+        return cls(bands, loss, steps, n_jobs)
+
+    def posteriors(self, rows: Chunk, fitted: Floats) -> list[Posterior]:
+        """For each output. Under a logistic loss, the mean is one step of Newton's method."""
+        pulls = self.loss.of_rows(rows.targets, fitted)[1] * rows.weights
+        curvatures = self.loss.curvatures(fitted).clip(_LEAST_CURVATURE) * rows.weights
+        return map_threads(
+            lambda pair: Posterior.of(self.bands.times, *pair, self.steps),
+            zip(pulls, curvatures, strict=True),
+            self.n_jobs,
+        )
+
+    def at_fold(self, rows: Chunk, fold: slice, fit: Callable[[Chunk], Floats]) -> Floats:
+        """Shape (variances, outputs, the fold's rows): the mean, given only the other rows."""
+        weights = rows.weights.copy()
+        weights[fold] = 0.0
+        posteriors = self.posteriors(replace(rows, weights=weights), fit(rows))
+        return np.stack([posterior.means(_VARIANCES, fold) for posterior in posteriors], axis=1)
+
+
+def _best_change(rows: Chunk, held_out: Floats, changes: Floats, loss: Loss) -> tuple[Ints, Bools]:
+    """For each output, the best of the candidate changes, and whether it clearly helps."""
+    targets, weights = rows.targets[:, : held_out.shape[1]], rows.weights[: held_out.shape[1]]
+    before = loss.of_rows(targets, held_out)[0]
+    gains = np.array([before - loss.of_rows(targets, held_out + change)[0] for change in changes])
+    best = (gains @ weights).argmax(axis=0)
+    gains = gains[best, np.arange(len(best))]
+    chance = _LEAST_CERTAINTY * np.sqrt(gains**2 @ weights)
+    return best, gains @ weights > np.maximum(_LEAST_GAIN * before @ weights, chance)
