@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 from experiments.problems import Split, draw
 from experiments.running import legend_below, line_with_spread, main, print_table
 from gvpnet import Network, ProjectionPursuitRegressor
+from gvpnet.fitting.gvp_rows import group_equal_rows
 from gvpnet.fitting.interpolation import interpolating_terms
 from gvpnet.fitting.result import RunOptions, Sample
 from gvpnet.plots.style import GREY, PALETTE
@@ -23,7 +24,8 @@ def constant(split: Split, value: float) -> Network:
 def interpolated(base: Network, split: Split, count: int, seed: int) -> Network:
     """Add the mean of ``count`` GVP terms through the base's residuals."""
     sample = Sample(split.X, split.y[:, None], np.ones(len(split.y)))
-    terms = interpolating_terms(base, sample, count, RunOptions(seed, n_jobs=1)).terms
+    groups = group_equal_rows(sample.inputs, seed)
+    terms = interpolating_terms(base, sample, groups, count, RunOptions(seed, n_jobs=1)).terms
     return Network(base.intercept, (*base.terms, *terms), base.lower, base.upper, base.origin)
 
 

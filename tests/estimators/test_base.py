@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from gvpnet import FitWarning, InputError, Network, Term, load, save
 from gvpnet.estimators import evidence
 from gvpnet.estimators.base import NetworkClassifier, NetworkRegressor
-from gvpnet.fitting.result import Fit
+from gvpnet.fitting.result import Fit, Sample
 from gvpnet.kernels.hashing import row_hashes
 
 
@@ -86,6 +86,15 @@ def test_records_have_the_known_values(table):
     assert_allclose(training.leading_shares, [1])
     assert_allclose(model.calibration.rmse, 0.5)
     assert_allclose(model.calibration.baseline_rmse, 0, atol=1e-6)
+
+
+def test_a_spike_between_the_values_of_a_flag_does_not_lead():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.integers(2, size=200), rng.random(200)]).astype(float)
+    terms = [Term([1, 0], [0, 0.3, 1], [0, 50, 0]), Term([0, 1], [0, 1], [0, 1])]
+    network, rows = Network([0.0], terms, [0, 0], [1, 1], [0, 0]), Sample(X, X[:, 1:], np.ones(200))
+    directions, _ = evidence._leading_directions(network, rows, X.std(axis=0), np.ones(1))
+    assert_allclose(directions, [[0, 1]], atol=1e-9)
 
 
 def test_every_kind_of_table_gives_the_same_model(table):

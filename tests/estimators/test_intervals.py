@@ -13,8 +13,9 @@ from gvpnet import (
     load,
     save,
 )
-from gvpnet.estimators.error_scale import _PENALTIES, _fit_curves
+from gvpnet.estimators.error_scale import _PENALTIES, _fit_curves, for_all_rows
 from gvpnet.model.intervals import Intervals
+from gvpnet.model.records import Calibration
 
 quick = partial(ProjectionPursuitRegressor, n_terms=1)
 
@@ -107,3 +108,14 @@ def test_no_row_is_scored_by_a_scale_that_it_helped_to_fit():
     z = x - 0.5
     refits = [z * (z @ sizes - z * sizes) / (z @ z - z**2 + penalty) for penalty in _PENALTIES]
     np.testing.assert_allclose(found, min(refits, key=lambda fit: np.sum((fit - sizes) ** 2)))
+
+
+@pytest.mark.parametrize(("heavy", "least"), [(1.0, 1.0), (10.0, 3.0)])
+def test_intervals_stay_wide_enough_for_the_weight_of_the_networks_own_rows(heavy, least):
+    is_far = np.arange(100) < 5
+    actual, weights = np.where(is_far, 3.0, 1.0)[:, None], np.where(is_far, heavy, 1.0)
+    calibration = Calibration(actual, actual + 1, actual, weights)
+    zero, level = (Network([0.0], [], [0] * n, [1] * n, [0] * n) for n in (1, 2))
+    intervals = Intervals(level, np.ones((100, 1)))
+    narrowed = for_all_rows(intervals, zero, np.zeros((100, 1)), calibration, 0.25, ratio=0.01)
+    assert_array_equal(narrowed.scores, least)

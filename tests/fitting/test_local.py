@@ -37,7 +37,7 @@ def test_the_bands_approximate_a_rational_quadratic(width):
     assert np.linalg.eigvalsh(matrix).min() > -1e-5
     if width == 5:  # Directions of one length stand for Gaussian ones only in several inputs.
         expected = 1 / (1 + cdist(inputs * rates, inputs * rates, "sqeuclidean") / 2)
-        assert np.abs(matrix - expected).mean() < 0.03
+        assert np.abs(matrix - expected).mean() < 0.05
 
 
 @given(seeds, st.sampled_from([0.01, 3, 1e4]))

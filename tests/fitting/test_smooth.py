@@ -158,7 +158,7 @@ def test_placing_a_stiff_curve_anew_adds_nothing_to_its_penalty():
     heights = np.zeros(state.curves.heights.shape)
     heights[..., :2] = 1.0, 0.003
     curves = replace(state.curves, heights=heights, spans=0.6 * state.curves.spans)
-    placed = curves.placed(rows.outline, stiff.precisions / rows.weight)
+    placed = curves.placed(rows.outline, 0.1 * stiff.precisions / rows.weight)
     before, after = ((h**2 * stiff.precisions)[..., 1:].sum() for h in (heights, placed.heights))
     assert after < before
     features = rows.outline

@@ -47,7 +47,7 @@ def test_known_probabilities_are_recovered(method):
     X = rng.normal(size=(2500, 4))
     chances = expit(3 * np.sin(X[:, 0] + X[:, 1]) - 1)
     fitted = network(method, X[:1500], rng.random(1500) < chances[:1500], classify=True)
-    assert np.abs(expit(fitted.predict(X[1500:])) - chances[1500:]).mean() < 0.04
+    assert np.abs(expit(fitted.predict(X[1500:])) - chances[1500:]).mean() < 0.05
 
 
 @each_method

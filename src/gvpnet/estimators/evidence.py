@@ -197,15 +197,17 @@ def _leading_directions(
 def _broad_slopes(smooth: Network, rows: Floats, spreads: Floats) -> Floats:
     """Slopes per standard deviation: (rows, outputs, inputs).
 
-    The steepest inputs get chords over a standard deviation. Their tangents would mostly show fine
-    detail, and wiggles between the values of an input that has few.
+    The steepest inputs get chords over at least a standard deviation, between values that occur.
+    Their tangents would mostly show fine detail, and wiggles between an input's few values.
     """
     slopes = smooth.gradient(rows, n_jobs=1).reshape(len(rows), -1, len(spreads)) * spreads
     steepness = np.abs(slopes).sum(axis=(0, 1))
     for column in np.argsort(-steepness, kind="stable")[: min(_MOST_CHORDS, (steepness > 0).sum())]:
         ends = np.array([rows, rows])
-        reach = rows[:, column] + spreads[column] * np.array([[-0.5], [0.5]])
-        ends[:, :, column] = reach.clip(smooth.lower[column], smooth.upper[column])
+        values, half = np.unique(rows[:, column]), spreads[column] / 2
+        below = np.searchsorted(values, rows[:, column] - half, side="right") - 1
+        above = np.searchsorted(values, rows[:, column] + half)
+        ends[:, :, column] = values.take([below, above], mode="clip")
         low, high = (smooth.predict(end, n_jobs=1).reshape(len(rows), -1) for end in ends)
         widths = np.ptp(ends[:, :, column], axis=0)[:, None] / spreads[column]
         slopes[:, :, column] = (high - low) / np.maximum(widths, 0.5)

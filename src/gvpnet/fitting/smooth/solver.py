@@ -32,6 +32,8 @@ _FEWEST_CURVATURE_ROWS = 800
 _STEPS = 3
 _MOST_MOTION = 0.01
 _LOGISTIC_CURVATURE = 0.1
+_PLACING_SHARE = 0.1
+"""Of the prior, which has shrunk the heights once already."""
 
 
 @dataclass(frozen=True)
@@ -144,7 +146,8 @@ def _round(state: State, rows: Rows, *, place: bool = True) -> State:
 def _placed(state: State, rows: Rows) -> Curves:
     """The curves over the rows as they now project, each with the modes that it wants."""
     curvature = _LOGISTIC_CURVATURE if state.curves.form.logistic else 1 / state.priors.noise.mean()
-    curves = state.curves.placed(rows.outline, state.priors.precisions / (curvature * rows.weight))
+    penalties = _PLACING_SHARE * state.priors.precisions / (curvature * rows.weight)
+    curves = state.curves.placed(rows.outline, penalties)
     return curves if state.wanted_sizes is None else curves.resized(state.wanted_sizes)
 
 
