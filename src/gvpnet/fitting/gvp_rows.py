@@ -7,6 +7,7 @@ import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.result import Sample
+from gvpnet.kernels.evaluate import column_range
 from gvpnet.kernels.hashing import row_hashes
 from gvpnet.kernels.sorting import sort_with_order
 
@@ -121,8 +122,8 @@ def take_rows(sample: Sample, rows: Ints | Bools) -> Sample:
 
 def inverse_spreads(columns: Floats) -> Floats:
     """Return 1 over each column's standard deviation, or 0 if it is constant, at any magnitude."""
-    lower = columns.min(axis=0)
-    ranges = columns.max(axis=0) - lower
+    lower, upper = column_range(columns)
+    ranges = upper - lower
     varies = ranges > 1e-300
     ranges = np.where(varies, ranges, 1.0)
     spreads = ((columns - lower) / ranges).std(axis=0) * ranges

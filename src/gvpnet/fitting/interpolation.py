@@ -6,19 +6,21 @@ independent directions still meets every row, but adds about 2/(3K).
 
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.gvp_rows import Ordering, inverse_spreads, merge_rows
 from gvpnet.fitting.result import RunOptions, Sample
-from gvpnet.kernels.evaluate import project
+from gvpnet.kernels.evaluate import column_range, project
 from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Network, Term
 
 _TOLERANCE = 1e-11
 _WHITENING_ROWS = 2000
 _THINNEST_AXIS = 1e-3
+_DIRECTIONS_PER_PASS = 4
 _MOST_REDRAWS = 512
 _REDRAWS_PER_ROW = 32
 
@@ -64,7 +66,7 @@ def interpolating_terms(
 
 
 def _directions(inputs: Floats, count: int, random: np.random.Generator) -> Floats:
-    varies = np.ptp(inputs, axis=0) > 0
+    varies = np.less(*column_range(inputs))
     if varies.sum() <= 1:
         return varies.astype(np.float64)[None]  # A loading of 1 rounds nothing.
     draws = random.standard_normal((count, inputs.shape[1])) * varies
@@ -80,8 +82,8 @@ def _decorrelated(draws: Floats, rows: Floats) -> Floats:
     return draws - (draws @ axes.T * (1 - kept)) @ axes
 
 
-def _sort_along(inputs: Floats, direction: Floats, origin: Floats) -> Ordering:
-    return Ordering.of(project(inputs, direction[None], origin)[:, 0])
+def _sort_along(inputs: Floats, directions: Floats, origin: Floats) -> list[Ordering]:
+    return [Ordering.of(along) for along in project(inputs, directions, origin).T]
 
 
 def _averaged_terms(
@@ -93,7 +95,8 @@ def _averaged_terms(
     to itself make up the difference, so only a row that always ties is left with any.
     """
     sort = partial(_sort_along, residuals.inputs, origin=origin)
-    orderings = dict(enumerate(map_threads(sort, directions, n_jobs)))
+    batches = np.array_split(directions, -(-len(directions) // _DIRECTIONS_PER_PASS))
+    orderings = dict(enumerate(chain.from_iterable(map_threads(sort, batches, n_jobs))))
     owed = residuals.targets.copy()
     own_knots = np.full(len(owed), len(directions))
 
@@ -138,7 +141,7 @@ def _redrawn_terms(
         tries[row] += 1
         twins = np.flatnonzero(np.abs(along - along[row]) <= 16 * np.spacing(abs(along[row])))
         direction = _separating_direction(inputs, twins, origin, random)
-        ordering = _sort_along(inputs, direction, origin)
+        (ordering,) = _sort_along(inputs, direction[None], origin)
         leaders = ordering.order[ordering.starts]
         values = unmet[leaders] * (ordering.sizes == 1)[:, None]
         spikes = values.any(axis=1)

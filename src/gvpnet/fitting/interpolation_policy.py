@@ -27,10 +27,10 @@ def with_interpolation(fit: Fit, sample: Sample, options: RunOptions, *, forced:
     """Add interpolating terms unless, left to choose, they would cost too much."""
     if options.source:
         return _noted(fit, "The network does not pass through its rows, which were streamed.")
+    if not forced and _has_more_distinct(sample.inputs, _MOST_AUTOMATIC_ROWS):
+        return _declined(fit, f"it would have to store more than {_MOST_AUTOMATIC_ROWS:,} of them")
     groups = group_equal_rows(sample.inputs, options.seed)
     rows = len(groups.sizes)
-    if not forced and rows > _MOST_AUTOMATIC_ROWS:
-        return _declined(fit, f"it would have to store more than {_MOST_AUTOMATIC_ROWS:,} of them")
     if not forced and (cost := _cost_at_repeats(fit, sample, groups)) > _MOST_COST:
         return _declined(
             fit,
@@ -57,6 +57,12 @@ def with_interpolation(fit: Fit, sample: Sample, options: RunOptions, *, forced:
             "The network passes through their mean.",
         )
     return fit
+
+
+def _has_more_distinct(rows: Floats, limit: int) -> bool:
+    """A long table's first rows usually settle it."""
+    parts = (rows[: 2 * limit], rows) if len(rows) > limit else ()
+    return any(len(group_equal_rows(part, 0).sizes) > limit for part in parts)
 
 
 def _noted(fit: Fit, note: str) -> Fit:

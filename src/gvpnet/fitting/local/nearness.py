@@ -5,15 +5,18 @@ are tuned to make that prediction good, and then the neighbours are found again.
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.spatial import KDTree
 
 from gvpnet._types import Floats, Ints
+from gvpnet.kernels.threads import map_threads
 
 _JUDGES = 2000
 _NEIGHBOURS = 12
+_QUERIES = 8
 _SEARCHES = 3
 _EVALUATIONS = 15
 _SHARPNESS = 3
@@ -41,7 +44,7 @@ class Nearness:
     """Of the loss, that the neighbours' residuals remove."""
 
 
-def find_nearness(inputs: Floats, residuals: Residuals) -> Nearness | None:
+def find_nearness(inputs: Floats, residuals: Residuals, n_jobs: int | None = 1) -> Nearness | None:
     """Return None if neighbours say little of each other.
 
     ``inputs`` has shape (rows, inputs), in shuffled order.
@@ -49,7 +52,7 @@ def find_nearness(inputs: Floats, residuals: Residuals) -> Nearness | None:
     judges = min(len(inputs), _JUDGES)
     low, high = np.quantile(inputs[:judges], [0.16, 0.84], axis=0)
     logs = -2 * np.log(np.maximum((high - low) / 2, 0.1))
-    distances, neighbours = _nearest(inputs * np.exp(logs / 2), judges)
+    distances, neighbours = _nearest(inputs * np.exp(logs / 2), judges, n_jobs)
     centre = logs + np.log(2 / (np.median(distances**2) + 1e-9))
     logs, loss = np.append(centre, 1.0), residuals.losses[:, :judges].sum()
     bounds = [*zip(centre - 10, centre + 10, strict=True), (-2, 5)]
@@ -62,14 +65,15 @@ def find_nearness(inputs: Floats, residuals: Residuals) -> Nearness | None:
         if not (gain := guess.gain(logs)[0]) > least:
             return None
         if search < _SEARCHES:
-            neighbours = _nearest(inputs * np.exp(logs[:-1] / 2), judges)[1]
+            neighbours = _nearest(inputs * np.exp(logs[:-1] / 2), judges, n_jobs)[1]
     return Nearness(np.exp(logs[:-1] / 2), gain / loss)
 
 
-def _nearest(points: Floats, judges: int) -> tuple[Floats, Ints]:
+def _nearest(points: Floats, judges: int, n_jobs: int | None) -> tuple[Floats, Ints]:
     """The distances to, and numbers of, other rows that are roughly nearest to the first rows."""
-    tree = KDTree(points, balanced_tree=False)
-    distances, rows = tree.query(points[:judges], _NEIGHBOURS + 1, eps=1.0)
+    query = partial(KDTree(points, 32, balanced_tree=False).query, k=_NEIGHBOURS + 1, eps=1.0)
+    found = map_threads(query, np.array_split(points[:judges], _QUERIES), n_jobs)
+    distances, rows = map(np.vstack, zip(*found, strict=True))
     # Among rows with equal inputs, a row need not come first in its own list.
     rows = np.where(rows == np.arange(judges)[:, None], rows[:, :1], rows)
     return distances[:, 1:], rows[:, 1:]
