@@ -66,6 +66,35 @@ def test_is_exact_at_knots_however_they_are_spaced(knots):
     np.testing.assert_array_equal(curve(knots, values).predict(knots[:, None]), values)
 
 
+@pytest.mark.parametrize("extrapolation", ["flat", "linear"])
+@pytest.mark.parametrize("outputs", [1, 3])
+@pytest.mark.parametrize("scale", [0.0, 1e-300, 1.0, 1e9, 2e307])
+def test_the_bits_are_the_same_without_the_kernels(monkeypatch, extrapolation, outputs, scale):
+    network, found = random_network(outputs, extrapolation), []
+    knots = network.terms[-1].knots
+    network = replace(
+        network, terms=[*network.terms, replace(network.terms[-1], direction=[1, 0, 0])]
+    )
+    rows = np.vstack([scale * ROWS, np.outer(knots, [1, 1, 1])])
+    for quicker in False, True:
+        monkeypatch.setattr("gvpnet.kernels.uncompiled.is_quicker", lambda *_, q=quicker: q)
+        found.append(network.predict(rows))
+        assert network.predict(rows[:0]).shape == found[0][:0].shape
+    np.testing.assert_array_equal(*found, strict=True)
+
+
+def test_a_process_loads_numba_only_once_it_has_predicted_a_good_deal():
+    code = """
+import sys, numpy as np
+from gvpnet import Network, Term
+network = Network([0], [Term([1], [0, 1], [0, 2])] * 10, [0], [1], [0])
+rows = np.full((10_000, 1), 0.5)
+assert network.predict(rows)[0] == 10 and "numba" not in sys.modules
+assert all(network.predict(rows)[0] == 10 for _ in range(40)) and "numba" in sys.modules
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
 def test_reads_a_long_uneven_curve():
     random = np.random.default_rng(2)
     knots, values = np.unique(random.standard_cauchy(50_000)), random.normal(size=50_000)

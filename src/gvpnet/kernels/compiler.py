@@ -6,15 +6,37 @@ its own file, because the cache does not notice a change in another one.
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from functools import update_wrapper
+from threading import Lock
+from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _compile(function: _Function, **options: Any) -> Any:
+class _Kernel:
+    """Leaves Numba unloaded until the first call, from Python or from another kernel."""
+
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        update_wrapper(self, function)
+        self._function, self._options = function, options
+        self._dispatcher: Any = None
+        self._lock = Lock()
+
+    def __call__(self, *arguments: Any) -> Any:
+        return (self._dispatcher or self.dispatcher())(*arguments)
+
+    def dispatcher(self) -> Any:
+        with self._lock:
+            self._dispatcher = self._dispatcher or _compile(self._function, **self._options)
+        return self._dispatcher
+
+
+def _compile(function: Callable[..., Any], **options: Any) -> Any:
+    import numba.extending
+
+    numba.extending.typeof_impl.register(_Kernel, _numba_type)
     options.update(nogil=True, error_model="numpy")
     try:
         return numba.njit(cache=True, **options)(function)
@@ -22,9 +44,15 @@ def _compile(function: _Function, **options: Any) -> Any:
         return numba.njit(**options)(function)
 
 
+def _numba_type(callee: _Kernel, _context: Any) -> Any:
+    import numba
+
+    return numba.typeof(callee.dispatcher())
+
+
 def kernel(function: _Function) -> _Function:
     """Compile on first use, with IEEE arithmetic in the order written."""
-    return _compile(function)
+    return cast(_Function, _Kernel(function))
 
 
 def summing_kernel(function: _Function) -> _Function:
@@ -32,7 +60,7 @@ def summing_kernel(function: _Function) -> _Function:
 
     For fitting only: prediction must give the same bits on every machine.
     """
-    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+    return cast(_Function, _Kernel(function, fastmath={"reassoc", "contract", "nsz"}))
 
 
 def frozen(array: Any, dtype: Any = np.float64) -> Any:

@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from gvpnet._types import Bools, Floats
 from gvpnet.errors import InputError
-from gvpnet.kernels import evaluate
+from gvpnet.kernels import evaluate, uncompiled
 from gvpnet.kernels.threads import map_threads, row_chunks
 from gvpnet.network.arrays import as_rows, finite_chunk, sealed
 from gvpnet.network.relu import ReluWeights, relu_weights
@@ -76,7 +76,11 @@ class Network:
             sums = np.repeat(self.intercept[None, :, None], len(rows), axis=2)
             return self._add_terms(rows, sums)[0].T
 
-        predictions = self._map(total, X, (self.n_outputs,), n_jobs)
+        rows = as_rows(X, self.n_inputs)
+        if uncompiled.is_quicker(len(rows), len(self.terms), self.n_inputs, self.n_outputs):
+            predictions = self._uncompiled_total(self._checked(rows, slice(0, len(rows))))
+        else:
+            predictions = self._map(total, rows, (self.n_outputs,), n_jobs)
         return predictions[:, 0] if self.n_outputs == 1 else predictions
 
     def contributions(self, X: ArrayLike, n_jobs: int | None = None) -> Floats:
@@ -174,6 +178,19 @@ class Network:
         evaluate.add_terms(rows, self._directions, self.origin, self._curves, out, slopes=slopes)
         return out
 
+    @np.errstate(all="ignore")  # As in the kernels, an overflow is silent.
+    def _uncompiled_total(self, rows: Floats) -> Floats:
+        columns, sums = (rows - self.origin).T.copy(), np.tile(self.intercept, (len(rows), 1))
+        for term, sloped in zip(self.terms, self._sloped_ends, strict=True):
+            sums += uncompiled.term_values(columns, term.direction, term.knots, term.table, sloped)
+        return sums
+
+    def _checked(self, rows: NDArray[np.number], chunk: slice) -> Floats:
+        part = finite_chunk(rows, chunk)
+        if self.extrapolation == "error":
+            self._refuse_outside(part, chunk.start)
+        return part
+
     def _map(
         self,
         work: Callable[[Floats], Floats],
@@ -188,10 +205,7 @@ class Network:
         result = np.empty((len(rows), *shape))
 
         def fill(chunk: slice) -> None:
-            part = finite_chunk(rows, chunk)
-            if self.extrapolation == "error":
-                self._refuse_outside(part, chunk.start)
-            result[chunk] = work(part)
+            result[chunk] = work(self._checked(rows, chunk))
 
         _ = self._curves  # Packed here once, and not by each thread.
         width = max(self.n_inputs, per_term * len(self.terms) * self.n_outputs)
