@@ -29,7 +29,8 @@ from gvpnet.kernels.threads import map_threads
 
 ESTIMATORS = ["GVPRegressor", "ProjectionPursuitRegressor", "ParallelGVPRegressor"]
 INPUTS = 20
-_THREAD_REPEATS = 3
+_THREAD_REPEATS = 5
+_SPEED_UP = 1.7
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -58,6 +59,10 @@ def run(args: argparse.Namespace) -> str:
         page.at_most("A first fit, with compilation (s)", first.get("fit_s", nan), 30),
         page.at_most("A later predict, median of 5 (s)", first.get("predict_s", nan), 1.5),
     ]
+    for name, work in product(ESTIMATORS[1:], ["fit", "predict"]):
+        largest = max((r for r in threads if r["model"] == name), key=lambda r: r["rows"])
+        figure = f"Two threads: {name}'s {work}, largest table"
+        targets.append(page.at_least(figure, _speed_up(largest, work), _SPEED_UP))
     return "\n\n".join([page.targets(targets), _memory_table(memory), _threads_table(threads)])
 
 
@@ -78,15 +83,17 @@ def _memory_table(runs: list[records.Record]) -> str:
     return page.table(header, rows)
 
 
+def _speed_up(run: records.Record, work: str) -> float:
+    return run.get(f"{work}_1_s", nan) / run.get(f"{work}_2_s", nan)
+
+
 def _threads_table(runs: list[records.Record]) -> str:
-    header = ["Estimator", "Rows", "One thread (s on the clock)", "Two threads", "Speed-up"]
-    header.append("That of bare matrix products")
+    header = ["Estimator", "Rows", "Fit on one thread (s on the clock)", "Two threads: fit"]
+    header += ["Predict", "Bare matrix products"]
     rows = []
     for r in runs:
-        one, two = r.get("one_s", nan), r.get("two_s", nan)
-        rows.append(
-            [r["model"], r["rows"], r.get("problem") or one, two, one / two, r.get("ceiling")]
-        )
+        speed_ups = [_speed_up(r, work) for work in ("fit", "predict", "bare")]
+        rows.append([r["model"], r["rows"], r.get("problem") or r["fit_1_s"], *speed_ups])
     return page.table(header, rows)
 
 
@@ -114,16 +121,18 @@ def _memory(name: str, rows: int) -> records.Record:
 
 def _threads(name: str, rows: int) -> records.Record:
     X, y = three_ridges(rows, INPUTS)
-    _estimator(name, n_jobs=2).fit(X, y)  # Compile.
+    model = _estimator(name, n_jobs=2).fit(X, y).model_  # This compiles, too.
     matrix = np.ones((500, 500))
-    works: list[Callable[[], object]] = [
-        *(partial(_estimator(name, n).fit, X, y) for n in (1, 2)),
-        *(partial(map_threads, lambda _: matrix @ matrix, range(200), n) for n in (1, 2)),
-    ]
+    works: dict[str, Callable[[], object]] = {}
+    for n in 1, 2:
+        works[f"fit_{n}_s"] = partial(_estimator(name, n).fit, X, y)
+        works[f"predict_{n}_s"] = partial(model.predict, X, n_jobs=n)
+        works[f"bare_{n}_s"] = partial(map_threads, lambda _: matrix @ matrix, range(200), n)
     # In turn, so that a busy spell on the machine falls on all alike.
-    times = [[timeit.timeit(work, number=1) for work in works] for _ in range(_THREAD_REPEATS)]
-    one, two, bare_one, bare_two = np.min(times, axis=0).tolist()
-    return {"one_s": one, "two_s": two, "ceiling": bare_one / bare_two}
+    times = [
+        [timeit.timeit(work, number=1) for work in works.values()] for _ in range(_THREAD_REPEATS)
+    ]
+    return dict(zip(works, np.min(times, axis=0).tolist(), strict=True))
 
 
 def _command_time(*arguments: str, repeats: int = 1, **where: Any) -> float:

@@ -6,6 +6,7 @@ import pytest
 
 from gvpnet.fitting.gvp_rows import group_equal_rows
 from gvpnet.fitting.interpolation import interpolating_terms
+from gvpnet.fitting.interpolation_policy import _has_more_distinct
 from gvpnet.fitting.result import RunOptions, Sample
 from gvpnet.network import Network, Term
 from gvpnet.network.box import Box
@@ -83,3 +84,10 @@ def test_collinear_rows_sort_differently_along_each_direction():
     found = interpolating_terms(level, noise, group_equal_rows(inputs, 0), 64, RunOptions())
     spikes = replace(level, terms=found.terms)
     assert spikes.predict(fresh).var() < 2 * 2 / (3 * 64)
+
+
+@pytest.mark.parametrize("copies", [1, 2, 5])
+@pytest.mark.parametrize("distinct", [9, 10, 11, 50])
+def test_distinct_rows_are_counted_wherever_they_stand(distinct, copies):
+    rows = np.repeat(np.arange(float(distinct)), copies)[:, None]
+    assert _has_more_distinct(rows, 10) == (distinct > 10)

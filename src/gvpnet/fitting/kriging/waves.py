@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gvpnet._types import Floats
+from gvpnet.fitting.directions import even_directions
 from gvpnet.fitting.kriging.covariance import Scale
 
 _MOST_DIRECTIONS = {1: 1, 2: 64, 3: 128}
@@ -41,9 +42,7 @@ class Waves:
         """Waves too quick to trace are left out, so some of the variance may be missing."""
         width = len(scale.rates)
         count = min(_MOST_DIRECTIONS.get(width, plan.directions), plan.directions)
-        # Orthogonal sets of directions cover the sphere more evenly than independent ones.
-        sets = np.linalg.qr(rng.standard_normal((-(-count // width), width, width))).Q
-        directions = sets.reshape(-1, width)[:count] * scale.rates
+        directions = even_directions(count, width, rng) * scale.rates
         density = _spectrum(width, scale.shape)
         chances = _flattened(density, noise / scale.variance)
         limits = 2 * np.log(_QUICKEST / (inputs @ directions.T).std(axis=0).clip(1e-12))

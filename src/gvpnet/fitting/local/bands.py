@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from gvpnet._types import Floats
+from gvpnet.fitting.directions import even_directions
 from gvpnet.kernels.binning import FRACTION_BITS, deal_to_knots, read_from_knots
 from gvpnet.kernels.threads import map_threads, sum_threads
 
@@ -77,9 +78,7 @@ class Bands:
         self, inputs: Floats, rates: Floats, count: int, seed: int, n_jobs: int | None
     ) -> None:
         width, rng = len(rates), np.random.default_rng([seed, count])
-        # Orthogonal sets of directions cover the sphere more evenly than independent ones.
-        sets = np.linalg.qr(rng.standard_normal((-(-count // width), width, width))).Q
-        loadings = sets.reshape(-1, width)[:count] * np.sqrt(width) * rates / _SPACING
+        loadings = even_directions(count, width, rng) * np.sqrt(width) * rates / _SPACING
         parts = np.array_split(loadings, min(_GROUPS, count))
         self._groups = map_threads(partial(_Group.along, inputs, 1 / count), parts, n_jobs)
         self._n_jobs = n_jobs
