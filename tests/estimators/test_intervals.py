@@ -117,5 +117,23 @@ def test_intervals_stay_wide_enough_for_the_weight_of_the_networks_own_rows(heav
     calibration = Calibration(actual, actual + 1, actual, weights)
     zero, level = (Network([0.0], [], [0] * n, [1] * n, [0] * n) for n in (1, 2))
     intervals = Intervals(level, np.ones((100, 1)))
-    narrowed = for_all_rows(intervals, zero, np.zeros((100, 1)), calibration, 0.25, ratio=0.01)
+    narrowed = for_all_rows(intervals, zero, np.zeros((100, 1)), calibration, 0.25, 0.01, np.inf)
     assert_array_equal(narrowed.scores, least)
+
+
+@pytest.mark.parametrize(("held_out", "expected"), [(10.0, 1.5), (1.2, 1.2), (0.5, 1.0)])
+def test_intervals_reach_no_further_than_the_overfit_allows(held_out, expected):
+    actual = np.ones((100, 1))
+    calibration = Calibration(actual, actual + held_out, actual, np.ones(100))
+    zero, level = (Network([0.0], [], [0] * n, [1] * n, [0] * n) for n in (1, 2))
+    intervals = Intervals(level, held_out * actual)
+    narrowed = for_all_rows(intervals, zero, 0 * actual, calibration, 0.0, 1.0, most_overfit=1.5)
+    np.testing.assert_allclose(narrowed.scores, expected)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pursuit_covers_a_noise_free_target_at_about_the_stated_rate(seed):
+    X = np.random.default_rng(seed).uniform(-1, 1, (5000, 4))
+    y = np.sin(2 * X[:, 0] + X[:, 1]) + X[:, 2] * X[:, 3]
+    fitted = ProjectionPursuitRegressor(n_terms=3).fit(X[:2000], y[:2000])
+    assert 0.87 < covered(fitted.predict_interval(X[2000:]), y[2000:]).mean() < 0.97

@@ -63,6 +63,7 @@ def for_all_rows(
     calibration: Calibration,
     share: float,
     ratio: Floats | float,
+    most_overfit: float,
 ) -> Intervals:
     """Narrow the intervals, since the held-out errors' fits lacked ``share`` of the rows.
 
@@ -71,7 +72,8 @@ def for_all_rows(
     missing rows cost. Where noise dominates, nothing changes. ``ratio`` scales them further.
 
     The members' errors can follow a pattern that the final network's do not. So the intervals are
-    never left too narrow for its own rows, whose errors flatter it.
+    never left too narrow for its own rows, whose errors flatter it, nor more than ``most_overfit``
+    times as wide as those need.
     """
     if len(calibration) < _FEWEST_ROWS:
         return replace(intervals, scores=intervals.scores * ratio)
@@ -88,7 +90,8 @@ def for_all_rows(
         for scores in (own_scores, intervals.scores[some])
     )
     least = own / np.where(theirs > 0, theirs, np.inf)
-    factor = np.maximum(ratio * np.sqrt(1 - gap * share / (2 - share)), least)
+    most = most_overfit * np.where(least > 0, least, np.inf)
+    factor = np.clip(ratio * np.sqrt(1 - gap * share / (2 - share)), least, most)
     return replace(intervals, scores=intervals.scores * factor)
 
 

@@ -121,10 +121,11 @@ def _on_held_out_rows(
         return calibration, None, shares
     intervals = fit_intervals(held, calibration, judged.columns.codes)
     # Pursuit chooses its inputs on the held-out rows, which offsets their pessimism.
-    if judged.parallel:
-        left_out = np.bincount(fit.folds + 1, sample.weights)[1:].max(initial=0)
-        share = left_out / sample.weights.sum()
-        intervals = for_all_rows(intervals, smooth, held, calibration, share, fit.error_ratio)
+    left_out = np.bincount(fit.folds + 1, sample.weights)[1:] if judged.parallel else np.zeros(0)
+    share = left_out.max(initial=0) / sample.weights.sum()
+    intervals = for_all_rows(
+        intervals, smooth, held, calibration, share, fit.error_ratio, fit.most_overfit
+    )
     return calibration, intervals, shares
 
 

@@ -9,6 +9,7 @@ from gvpnet._types import Floats
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
 from gvpnet.fitting.smooth import passes
+from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import (
     Member,
@@ -36,6 +37,7 @@ _REFINING_ROWS = 24_000
 _LARGE_TABLE = 50_000
 _ABOUT_AS_GOOD = 1.03
 _MOST_SCREENINGS = 3
+_OVERFIT_MARGIN = 1.05
 _FEWEST_JUDGES = 30
 """With fewer rows, each fold is an extrapolation and says little about the fit."""
 
@@ -75,7 +77,16 @@ def fit_pursuit(
     curves = best.curves.scaled(share)
     network = trace([curves], best.priors.noise, problem.frame, problem.whole(), merge=False)
     held_out = [predictions * share[:, None] for predictions in held_out]
-    return problem.result(network, held_out, notes=notes, error_by_terms=errors)
+    overfit = _most_overfit(curves, problem.table)
+    return problem.result(
+        network, held_out, notes=notes, error_by_terms=errors, most_overfit=overfit
+    )
+
+
+def _most_overfit(curves: Curves, table: DistinctRows) -> float:
+    """Generalised cross-validation's ratio, with twice the parameters and a margin."""
+    spent = 2 * (curves.n_parameters + curves.effects.shape[1]) / len(table.group_starts)
+    return _OVERFIT_MARGIN / (1 - spent) if spent < 0.5 else np.inf
 
 
 def _search(problem: Problem, options: RunOptions, n_terms: int | None) -> _Search:

@@ -1,5 +1,6 @@
 """What every fitting method takes and returns."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -100,3 +101,5 @@ class Fit:
 
     Averaging members lowers it, and tuning on the held-out rows raises it.
     """
+    most_overfit: float = math.inf
+    """A bound on the RMSE of new rows over that of the network's own, if its size gives one."""
