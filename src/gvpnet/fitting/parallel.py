@@ -9,6 +9,7 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.fitting import detail
 from gvpnet.fitting.averaging import averaging_ratio
+from gvpnet.fitting.calibration import Calibration, calibrate
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.kriging.blend import blend
 from gvpnet.fitting.kriging.process import Kriging
@@ -54,15 +55,19 @@ class _Finished:
     state: State
     judged: Curves
     details: list[Floats]
-    """Both as they were before the member saw its fold."""
+    additive: Curves
+    """These three as they were before the member saw its fold."""
 
     def parts(self, lines: list[detail.Line], rows: Chunk) -> tuple[Floats, Floats]:
         """The judged fit's smooth predictions, and what its detail terms add."""
         return self.judged.predict(rows.features), detail.predict_lines(lines, self.details, rows)
 
-    def predict(self, lines: list[detail.Line], share: Floats, rows: Chunk) -> Floats:
+    def predict(
+        self, lines: list[detail.Line], share: Floats, calibration: Calibration, rows: Chunk
+    ) -> Floats:
         smooth, details = self.parts(lines, rows)
-        return smooth + share * details
+        additive = self.additive.predict(rows.features) if calibration.additive else 0 * smooth
+        return calibration(smooth + share * details, additive)
 
 
 def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) -> Fit:
@@ -85,14 +90,15 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     n_jobs = member_threads(members, larger)
     finished = map_threads(lambda pair: _finish(*pair, size, lines), sizes, n_jobs)
     share, held_out = _detail_share(members, finished, lines)
+    calibration, held_out = _calibrated(members, held_out)
     fits = [part.state.curves for part in finished]
     squares = held_out_errors(members, size)
     ratio = averaging_ratio(problem, fits, squares, options.seed)
 
-    network = _mean(problem, finished, lines, share)
+    network = _mean(problem, finished, lines, share, calibration)
     if not Kriging.suits(problem):
         options.progress("Fitting local terms", 0.88)
-        judged = [partial(part.predict, lines, share) for part in finished]
+        judged = [partial(part.predict, lines, share, calibration) for part in finished]
         network, held_out = with_local_terms(
             problem, network, held_out, judged, importance, options.seed
         )
@@ -115,15 +121,23 @@ def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
 
 
 def _mean(
-    problem: Problem, finished: list[_Finished], lines: list[detail.Line], share: Floats
+    problem: Problem,
+    finished: list[_Finished],
+    lines: list[detail.Line],
+    share: Floats,
+    calibration: Calibration,
 ) -> Network:
     """The members' mean, with this share of the detail terms through its residuals."""
     noise = np.mean([part.state.priors.noise for part in finished], axis=0)
     fits, rows = [part.state.curves for part in finished], problem.whole()
-    network = trace(fits, noise, problem.frame, rows, merge=True)
+    parts = [(fit, calibration.whole) for fit in fits]
+    parts += [(part.additive, calibration.additive) for part in finished if calibration.additive]
+    count = np.full(len(noise), len(parts) / len(fits))
+    scaled = [fit.scaled(count * multiple) for fit, multiple in parts]
+    network = trace(scaled, noise, problem.frame, rows, merge=True)
     if not share.any():
         return network
-    values = [share * curve for curve in _details(fits, noise, rows, lines)]
+    values = [calibration.whole * share * curve for curve in _details(fits, noise, rows, lines)]
     return replace(
         network, terms=(*network.terms, *detail.detail_terms(lines, values, problem.frame))
     )
@@ -168,7 +182,7 @@ def _finish(member: Member, size: int, judged_size: int, lines: list[detail.Line
     state = states[judged_size]
     details = _details([state.curves], state.priors.noise, member.rows, lines)
     final = finish(states[size], member.problem.whole(), _LAST_ROUNDS)
-    return _Finished(final, state.curves, details)
+    return _Finished(final, state.curves, details, member.by_size[0].curves)
 
 
 def _on_own_rows(member: Member, size: int) -> State:
@@ -200,3 +214,12 @@ def _detail_share(
     share = best_scale(loss, rows.targets, rows.weights, smooth, details, 1.0)
     share = np.where(share > 0.25, share, 0.0)[:, None]
     return share, smooth + share * details
+
+
+def _calibrated(members: list[Member], held_out: Floats) -> tuple[Calibration, Floats]:
+    if not members[0].problem.frame.form.logistic:
+        return Calibration(), held_out
+    rows = Chunk.join(chunk for member in members for chunk in member.held_out)
+    additive = np.hstack([member.predict_held_out(member.by_size[0]) for member in members])
+    calibration = calibrate(rows, held_out, additive)
+    return calibration, calibration(held_out, additive)
