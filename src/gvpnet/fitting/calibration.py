@@ -1,7 +1,7 @@
-"""Tempers a classifier's logits, and draws them towards the additive fit that it grew from.
+"""Draws a fit towards the additive fit that it grew from, as far as held-out rows bear out.
 
-On few rows, free terms make a few confident mistakes that cost more than the terms gain, while
-the priors leave well separated classes too timid. The held-out rows show which is the case.
+On few or noisy rows, free terms make mistakes that cost more than the terms gain. A classifier's
+logits are also scaled, because the priors leave well separated classes too timid.
 """
 
 from dataclasses import dataclass
@@ -13,15 +13,20 @@ from gvpnet._types import Floats
 from gvpnet.fitting.smooth.loss import Logistic
 from gvpnet.fitting.smooth.rows import Chunk
 
+_MOST_SHARE = 0.8
 _EXPECTED = np.array([0.0, 0.2])
 _FIRMNESS = np.array([10.0, 20.0])
-_BOUNDS = ((np.log(0.3), np.log(2.0)), (0.0, 0.8))
-"""Each for the log of the scale, and then the additive share. Firmness is in deviance."""
+_BOUNDS = ((np.log(0.3), np.log(2.0)), (0.0, _MOST_SHARE))
+"""Each for the log of the logits' scale, and then the additive share. Firmness is in deviance."""
+_SCATTER = 0.4
+"""About this much of the two's disagreement is single members' scatter, which averaging removes."""
+_DOUBT = 10.0
+"""The disagreement, over the noise, at which half of a regression's share is believed."""
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The multiples of the whole fit's logits and of the additive fit's."""
+    """The multiples of the whole fit and of the additive fit."""
 
     whole: float = 1.0
     additive: float = 0.0
@@ -30,17 +35,25 @@ class Calibration:
         return self.whole * whole + self.additive * additive
 
 
-def calibrate(rows: Chunk, whole: Floats, additive: Floats) -> Calibration:
+def for_classes(rows: Chunk, whole: Floats, additive: Floats) -> Calibration:
     """The mixture that does best on ``rows``, given logits that were fitted without them."""
 
+    def at(point: Floats) -> Calibration:
+        scale, share = np.exp(point[0]), point[1]
+        return Calibration(scale * (1 - share), scale * share)
+
     def cost(point: Floats) -> float:
-        logits = _at(point)(whole, additive)
-        deviance = Logistic().errors(rows.targets, logits, rows.weights)[0].sum()
-        return deviance + _FIRMNESS @ (point - _EXPECTED) ** 2
+        deviances = Logistic().errors(rows.targets, at(point)(whole, additive), rows.weights)[0]
+        return deviances.sum() + _FIRMNESS @ (point - _EXPECTED) ** 2
 
-    return _at(minimize(cost, _EXPECTED, method="L-BFGS-B", bounds=_BOUNDS).x)
+    return at(minimize(cost, _EXPECTED, method="L-BFGS-B", bounds=_BOUNDS).x)
 
 
-def _at(point: Floats) -> Calibration:
-    scale, share = np.exp(point[0]), point[1]
-    return Calibration(scale * (1 - share), scale * share)
+def for_numbers(rows: Chunk, whole: Floats, additive: Floats) -> Calibration:
+    """The same under squared error, with each output measured by its own noise."""
+    misses, change = rows.targets - whole, additive - whole
+    precisions = 1 / (np.average(misses**2, axis=1, weights=rows.weights) + 1e-30)
+    gain, disagreement = precisions @ [misses * change, change**2] @ rows.weights
+    share = (gain - _SCATTER * disagreement) / ((1 - _SCATTER) * disagreement + _DOUBT)
+    share = float(np.clip(share, 0.0, _MOST_SHARE))
+    return Calibration(1 - share, share)

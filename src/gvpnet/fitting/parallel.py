@@ -9,7 +9,7 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.fitting import detail
 from gvpnet.fitting.averaging import averaging_ratio
-from gvpnet.fitting.calibration import Calibration, calibrate
+from gvpnet.fitting.calibration import Calibration, for_classes, for_numbers
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.kriging.blend import blend
 from gvpnet.fitting.kriging.process import Kriging
@@ -217,9 +217,11 @@ def _detail_share(
 
 
 def _calibrated(members: list[Member], held_out: Floats) -> tuple[Calibration, Floats]:
-    if not members[0].problem.frame.form.logistic:
+    problem = members[0].problem
+    if Kriging.suits(problem):  # The process is the steadier partner to mix with.
         return Calibration(), held_out
     rows = Chunk.join(chunk for member in members for chunk in member.held_out)
     additive = np.hstack([member.predict_held_out(member.by_size[0]) for member in members])
+    calibrate = for_classes if problem.frame.form.logistic else for_numbers
     calibration = calibrate(rows, held_out, additive)
     return calibration, calibration(held_out, additive)
