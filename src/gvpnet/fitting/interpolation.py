@@ -18,7 +18,7 @@ from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Network, Term
 
 _TOLERANCE = 1e-11
-_WHITENING_ROWS = 2000
+_WHITENING_ROWS, _SCALING_ROWS = 2000, 20_000
 _THINNEST_AXIS = 1e-3
 _DIRECTIONS_PER_PASS = 4
 _MOST_REDRAWS = 512
@@ -66,11 +66,13 @@ def interpolating_terms(
 
 
 def _directions(inputs: Floats, count: int, random: np.random.Generator) -> Floats:
-    varies = np.less(*column_range(inputs))
+    ends = column_range(inputs)
+    varies = np.less(*ends)
     if varies.sum() <= 1:
         return varies.astype(np.float64)[None]  # A loading of 1 rounds nothing.
     draws = random.standard_normal((count, inputs.shape[1])) * varies
-    scales = inverse_spreads(inputs)
+    many = len(inputs) > _SCALING_ROWS
+    scales = inverse_spreads(np.vstack([inputs[:_SCALING_ROWS], *ends]) if many else inputs)
     draws = _decorrelated(draws, (inputs[:_WHITENING_ROWS] - inputs[0]) * scales) * varies
     return draws / np.linalg.norm(draws, axis=1, keepdims=True) * scales
 

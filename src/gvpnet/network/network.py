@@ -1,5 +1,6 @@
 """The one fitted model, which every estimator produces and everything else reads."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +20,8 @@ from gvpnet.network.term import Term
 EXTRAPOLATIONS = ("flat", "linear", "error")
 
 _CHUNK_VALUES = 1 << 20
+_WORTH_THREADS = 200_000
+"""In rows times terms."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -210,6 +213,8 @@ class Network:
         _ = self._curves  # Packed here once, and not by each thread.
         width = max(self.n_inputs, per_term * len(self.terms) * self.n_outputs)
         size = min(max(_CHUNK_VALUES // width, 256), 16_384)
+        if len(rows) * len(self.terms) >= _WORTH_THREADS:  # Equal chunks, and an even number.
+            size = math.ceil(len(rows) / (2 * math.ceil(len(rows) / (2 * size))))
         map_threads(fill, row_chunks(len(rows), size), n_jobs)
         return result
 
