@@ -7,8 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy.special import expit, log_softmax, softmax
+from sklearn.datasets import load_wine
+from sklearn.metrics import log_loss
 
-from gvpnet import ParallelGVPClassifier
+from gvpnet import ParallelGVPClassifier, ProjectionPursuitClassifier
 from gvpnet.fitting.parallel import fit_members
 from gvpnet.fitting.pursuit import fit_pursuit
 from gvpnet.fitting.result import RunOptions, Sample, Task
@@ -110,6 +112,13 @@ def test_pursuit_keeps_only_the_inputs_that_matter():
     y = np.sin(X[:, 0] + X[:, 1]) + 0.3 * (X[:, 2] - X[:, 3]) ** 2 + 0.2 * rng.normal(size=500)
     used = [set(np.flatnonzero(term.direction)) for term in network("pursuit", X, y).terms]
     assert sorted(used, key=min) == [{0, 1}, {2, 3}]
+
+
+def test_pursuit_keeps_the_loadings_that_separate_the_classes():
+    X, y = load_wine(return_X_y=True)
+    held = np.arange(len(y)) % 4 == 2
+    model = ProjectionPursuitClassifier(random_state=0).fit(X[~held], y[~held])
+    assert log_loss(y[held], model.predict_proba(X[held])) < 0.12
 
 
 @pytest.mark.parametrize("fit", [fit_members, partial(fit_pursuit, n_terms=1)])

@@ -14,6 +14,8 @@ _LEAST_EVIDENCE = 6.0
 _MOST_PASSES = 5
 _ROUNDS = 2
 _UNCHANGED = 1.001
+# Where classes barely overlap, every loading looks idle, and their number would excuse any loss.
+_MOST_ALLOWANCE = 0.1
 
 
 def sparsify(state: State, rows: Rows) -> State:
@@ -29,8 +31,9 @@ def sparsify(state: State, rows: Rows) -> State:
             state = trial
             continue
         trial = improve(trial, rows, _ROUNDS)
+        allowance = min(2 * (evidence[idle] + 1).sum() / rows.weight, _MOST_ALLOWANCE)
         # Correlated inputs can each look idle, and yet be needed together.
-        if trial.score < state.score + 2 * (evidence[idle] + 1).sum() / rows.weight + 0.005:
+        if trial.score < state.score + allowance + 0.005:
             state = trial
         else:
             boldness /= 3
