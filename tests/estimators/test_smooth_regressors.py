@@ -63,6 +63,17 @@ def test_interpolation_is_declined_where_noisy_inputs_repeat_by_chance():
     assert rmse(model, X[600:], truth[600:]) < 0.15
 
 
+@pytest.mark.parametrize(
+    ("inputs", "copies", "passes"), [(2, 0, False), (2, 20, True), (2, 100, False), (1, 20, False)]
+)
+def test_rows_that_recur_whole_repay_a_small_cost_of_interpolating(inputs, copies, passes):
+    rng = np.random.default_rng(2)
+    X = rng.random((100, inputs))
+    y = X.sum(axis=1) + 0.3 * rng.normal(size=100)
+    rows = np.r_[:100, :copies]
+    assert (rmse(ParallelGVPRegressor().fit(X[rows], y[rows]), X, y) < 1e-9) == passes
+
+
 @pytest.mark.parametrize(("coarse", "copies"), [(True, 80), (False, 40)])
 def test_deliberate_replicates_are_met_at_their_mean(coarse, copies):
     rng = np.random.default_rng(0)

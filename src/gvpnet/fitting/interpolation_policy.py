@@ -17,6 +17,8 @@ from gvpnet.network import Term
 _COUNT = 64
 _MOST_AUTOMATIC_ROWS = 100_000
 _MOST_COST = 0.01
+_MOST_CREDIT = 0.02
+"""Kept small, since weights and oversampling make copies that new rows will not repeat."""
 _NEGLIGIBLE_ERROR = 1e-4
 _SMALL_TABLE = 2000
 _FEWEST_CONFLICTS = 30
@@ -42,7 +44,8 @@ def with_interpolation(fit: Fit, sample: Sample, options: RunOptions, *, forced:
     count = _COUNT * (2 if rows <= _SMALL_TABLE else 1)
     options = replace(options, n_jobs=threads_for(rows, options.n_jobs))
     interpolation = interpolating_terms(fit.network, sample, groups, count, options)
-    if not forced and (cost := _cost(fit, sample, interpolation.terms, options)) > _MOST_COST:
+    allowed = _MOST_COST + min(_gain_at_copies(sample, groups), _MOST_CREDIT)
+    if not forced and (cost := _cost(fit, sample, interpolation.terms, options)) > allowed:
         return _declined(fit, f"that would raise its error on new rows by about {cost:.0%}")
     network = replace(fit.network, terms=(*fit.network.terms, *interpolation.terms))
     fit = _noted(
@@ -102,7 +105,7 @@ def _cost_at_repeats(fit: Fit, sample: Sample, groups: Ordering) -> float:
     """
     conflicts, totals = groups.conflicts(sample.targets), groups.totals(sample.weights)
     single = totals.min()
-    if conflicts[groups.starts].sum() < _FEWEST_CONFLICTS or (totals == single).mean() < 0.25:
+    if conflicts[groups.starts].sum() < _FEWEST_CONFLICTS or _repeats_by_design(totals):
         return 0.0
     if any(len(np.unique(column)) > len(totals) / 2 for column in sample.inputs.T):
         return 0.0
@@ -115,6 +118,20 @@ def _cost_at_repeats(fit: Fit, sample: Sample, groups: Ordering) -> float:
     errors, weights = targets - fit.held_out, sample.weights[held]
     growth = weights @ ((totals >= 2 * single) * (misses**2 - errors**2))
     return float(np.sqrt(1 + max((growth / (weights @ errors**2 + 1e-300)).max(), 0.0)) - 1)
+
+
+def _gain_at_copies(sample: Sample, groups: Ordering) -> float:
+    """The share of the RMSE saved if new rows copy a stored one as often as these rows do."""
+    totals = groups.totals(sample.weights)
+    if _repeats_by_design(totals):
+        return 0.0
+    copied = (totals >= 2 * totals.min()) & ~groups.conflicts(sample.targets)[groups.starts]
+    return float(1 - np.sqrt(1 - np.average(copied, weights=totals)))
+
+
+def _repeats_by_design(totals: Floats) -> bool:
+    """Chance would leave many inputs that occur only once."""
+    return bool((totals == totals.min()).mean() < 0.25)
 
 
 def _without_own_knots(inputs: Floats, origin: Floats, term: Term) -> Floats:
