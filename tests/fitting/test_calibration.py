@@ -4,7 +4,7 @@ from scipy.special import expit, softmax
 
 from gvpnet import ParallelGVPClassifier
 from gvpnet.fitting import parallel
-from gvpnet.fitting.calibration import Calibration, for_classes, for_numbers
+from gvpnet.fitting.calibration import Mixture, for_classes, for_numbers
 from gvpnet.fitting.smooth.rows import Chunk
 
 
@@ -22,7 +22,7 @@ def drawn(logits, rng):
 def test_the_true_mixture_is_recovered(outputs, whole, additive):
     rng = np.random.default_rng(0)
     parts = rng.normal(0, 2, (2, outputs, 20_000))
-    found = for_classes(drawn(Calibration(whole, additive)(*parts), rng), *parts)
+    found = for_classes(drawn(Mixture(whole, additive)(*parts), rng), *parts)
     assert (found.whole, found.additive) == pytest.approx((whole, additive), abs=0.05)
 
 
@@ -39,7 +39,7 @@ def test_the_network_is_that_mixture_of_its_parts(monkeypatch, classes):
     y = np.digitize(X[:, 0] + X[:, 1] * X[:, 2] + rng.normal(size=140), [0, 1][: classes - 1])
 
     def logits(whole, additive):
-        monkeypatch.setattr(parallel, "for_classes", lambda *_: Calibration(whole, additive))
+        monkeypatch.setattr(parallel, "for_classes", lambda *_: Mixture(whole, additive))
         return ParallelGVPClassifier().fit(X, y).decision_function(X)
 
     mixed = 0.6 * logits(1.0, 0.0) + 0.7 * logits(0.0, 1.0)

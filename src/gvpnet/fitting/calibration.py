@@ -25,7 +25,7 @@ _DOUBT = 10.0
 
 
 @dataclass(frozen=True)
-class Calibration:
+class Mixture:
     """The multiples of the whole fit and of the additive fit."""
 
     whole: float = 1.0
@@ -35,12 +35,12 @@ class Calibration:
         return self.whole * whole + self.additive * additive
 
 
-def for_classes(rows: Chunk, whole: Floats, additive: Floats) -> Calibration:
+def for_classes(rows: Chunk, whole: Floats, additive: Floats) -> Mixture:
     """The mixture that does best on ``rows``, given logits that were fitted without them."""
 
-    def at(point: Floats) -> Calibration:
+    def at(point: Floats) -> Mixture:
         scale, share = np.exp(point[0]), point[1]
-        return Calibration(scale * (1 - share), scale * share)
+        return Mixture(scale * (1 - share), scale * share)
 
     def cost(point: Floats) -> float:
         deviances = Logistic().errors(rows.targets, at(point)(whole, additive), rows.weights)[0]
@@ -49,11 +49,11 @@ def for_classes(rows: Chunk, whole: Floats, additive: Floats) -> Calibration:
     return at(minimize(cost, _EXPECTED, method="L-BFGS-B", bounds=_BOUNDS).x)
 
 
-def for_numbers(rows: Chunk, whole: Floats, additive: Floats) -> Calibration:
+def for_numbers(rows: Chunk, whole: Floats, additive: Floats) -> Mixture:
     """The same under squared error, with each output measured by its own noise."""
     misses, change = rows.targets - whole, additive - whole
     precisions = 1 / (np.average(misses**2, axis=1, weights=rows.weights) + 1e-30)
     gain, disagreement = precisions @ [misses * change, change**2] @ rows.weights
     share = (gain - _SCATTER * disagreement) / ((1 - _SCATTER) * disagreement + _DOUBT)
     share = float(np.clip(share, 0.0, _MOST_SHARE))
-    return Calibration(1 - share, share)
+    return Mixture(1 - share, share)

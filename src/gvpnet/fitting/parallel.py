@@ -9,7 +9,7 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.fitting import detail
 from gvpnet.fitting.averaging import averaging_ratio
-from gvpnet.fitting.calibration import Calibration, for_classes, for_numbers
+from gvpnet.fitting.calibration import Mixture, for_classes, for_numbers
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.kriging.blend import blend
 from gvpnet.fitting.kriging.process import Kriging
@@ -63,11 +63,11 @@ class _Finished:
         return self.judged.predict(rows.features), detail.predict_lines(lines, self.details, rows)
 
     def predict(
-        self, lines: list[detail.Line], share: Floats, calibration: Calibration, rows: Chunk
+        self, lines: list[detail.Line], share: Floats, mixture: Mixture, rows: Chunk
     ) -> Floats:
         smooth, details = self.parts(lines, rows)
-        additive = self.additive.predict(rows.features) if calibration.additive else 0 * smooth
-        return calibration(smooth + share * details, additive)
+        additive = self.additive.predict(rows.features) if mixture.additive else 0 * smooth
+        return mixture(smooth + share * details, additive)
 
 
 def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) -> Fit:
@@ -90,15 +90,15 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     n_jobs = member_threads(members, larger)
     finished = map_threads(lambda pair: _finish(*pair, size, lines), sizes, n_jobs)
     share, held_out = _detail_share(members, finished, lines)
-    calibration, held_out = _calibrated(members, held_out)
+    mixture, held_out = _calibrated(members, held_out)
     fits = [part.state.curves for part in finished]
     squares = held_out_errors(members, size)
     ratio = averaging_ratio(problem, fits, squares, options.seed)
 
-    network = _mean(problem, finished, lines, share, calibration)
+    network = _mean(problem, finished, lines, share, mixture)
     if not Kriging.suits(problem):
         options.progress("Fitting local terms", 0.88)
-        judged = [partial(part.predict, lines, share, calibration) for part in finished]
+        judged = [partial(part.predict, lines, share, mixture) for part in finished]
         network, held_out = with_local_terms(
             problem, network, held_out, judged, importance, options.seed
         )
@@ -125,19 +125,19 @@ def _mean(
     finished: list[_Finished],
     lines: list[detail.Line],
     share: Floats,
-    calibration: Calibration,
+    mixture: Mixture,
 ) -> Network:
     """The members' mean, with this share of the detail terms through its residuals."""
     noise = np.mean([part.state.priors.noise for part in finished], axis=0)
     fits, rows = [part.state.curves for part in finished], problem.whole()
-    parts = [(fit, calibration.whole) for fit in fits]
-    parts += [(part.additive, calibration.additive) for part in finished if calibration.additive]
+    parts = [(fit, mixture.whole) for fit in fits]
+    parts += [(part.additive, mixture.additive) for part in finished if mixture.additive]
     count = np.full(len(noise), len(parts) / len(fits))
     scaled = [fit.scaled(count * multiple) for fit, multiple in parts]
     network = trace(scaled, noise, problem.frame, rows, merge=True)
     if not share.any():
         return network
-    values = [calibration.whole * share * curve for curve in _details(fits, noise, rows, lines)]
+    values = [mixture.whole * share * curve for curve in _details(fits, noise, rows, lines)]
     return replace(
         network, terms=(*network.terms, *detail.detail_terms(lines, values, problem.frame))
     )
@@ -216,12 +216,12 @@ def _detail_share(
     return share, smooth + share * details
 
 
-def _calibrated(members: list[Member], held_out: Floats) -> tuple[Calibration, Floats]:
+def _calibrated(members: list[Member], held_out: Floats) -> tuple[Mixture, Floats]:
     problem = members[0].problem
     if Kriging.suits(problem):  # The process is the steadier partner to mix with.
-        return Calibration(), held_out
+        return Mixture(), held_out
     rows = Chunk.join(chunk for member in members for chunk in member.held_out)
     additive = np.hstack([member.predict_held_out(member.by_size[0]) for member in members])
     calibrate = for_classes if problem.frame.form.logistic else for_numbers
-    calibration = calibrate(rows, held_out, additive)
-    return calibration, calibration(held_out, additive)
+    mixture = calibrate(rows, held_out, additive)
+    return mixture, mixture(held_out, additive)
