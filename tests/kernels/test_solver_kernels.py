@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.linalg import block_diag
 from scipy.optimize import approx_fprime
 
 from gvpnet.fitting.smooth import passes
@@ -10,7 +11,8 @@ from gvpnet.fitting.smooth.form import Form
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.kernels import lapack
 from gvpnet.kernels.binning import add_readings
-from gvpnet.kernels.cubics import trimmed_ends
+from gvpnet.kernels.cubics import draw_rare, trimmed_ends
+from gvpnet.kernels.steps import fill_step
 
 
 @pytest.mark.parametrize("size", [0, 1, 7, 101, 333])
@@ -21,11 +23,39 @@ def test_triangular_routines_match_dense_ones(size):
     lower = np.linalg.cholesky(matrix + np.diag(diagonal))
     root = lapack.inverse_root(matrix, diagonal, 1e-15)
     np.testing.assert_allclose(root, np.linalg.inv(lower), atol=1e-10)
-    solution = lapack.solve(lapack.factor(matrix, diagonal, 1e-15), other[:, 0])
-    np.testing.assert_allclose(lower @ lower.T @ solution, other[:, 0], atol=1e-9)
+    np.testing.assert_allclose(lapack.factor(matrix, diagonal, 1e-15), lower, atol=1e-10)
     for transposed, expected in (False, root @ other), (True, root.T @ other):
         lapack.multiply_in_place(root, product := other.copy(), transposed=transposed)
         np.testing.assert_allclose(product, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize(("outputs", "size", "free"), [(1, 1, 0), (1, 9, 4), (3, 7, 11)])
+def test_a_step_by_blocks_solves_the_whole_system(outputs, size, free):
+    rng, count = np.random.default_rng(size), outputs * size
+    roots = np.triu(rng.normal(size=(outputs, size, size))) + 4 * np.eye(size)
+    upper = np.triu(rng.normal(size=(free, free))) + 4 * np.eye(free)
+    couplings, pull = rng.normal(size=(count, free)), rng.normal(size=count + free)
+    half = np.block(
+        [[np.linalg.inv(block_diag(*roots)), couplings], [np.zeros((free, count)), upper]]
+    )
+    hessian = half.T @ half
+    fill_step(roots, couplings, upper, step := pull.copy())
+    np.testing.assert_allclose(hessian @ step, pull, atol=1e-9)
+    fill_step(roots, couplings, np.empty((0, 0)), step := pull.copy())
+    np.testing.assert_allclose(hessian[:count, :count] @ step[:count], pull[:count], atol=1e-9)
+    assert not step[count:].any()
+
+
+def test_a_draw_keeps_the_tails_and_stands_for_all_the_rows():
+    rng = np.random.default_rng(0)
+    features, weights = rng.normal(size=(1, 4000)), rng.uniform(0.5, 2, 4000)
+    curves = Curves.level(Form(np.zeros(1), 1))
+    curves = curves.extended(np.ones((1, 1)), np.ones((1, 1), dtype=bool), 5, features)
+    drawn, heavier = draw_rare(curves.tabulated, features, weights, weights, 0.2)
+    assert 400 < len(heavier) <= 800
+    assert np.isin(features[np.abs(features) > 3], drawn).all()
+    np.testing.assert_allclose(heavier.sum(), weights.sum(), rtol=0.05)
+    np.testing.assert_allclose(drawn**2 @ heavier, features**2 @ weights, rtol=0.05)
 
 
 @pytest.mark.parametrize("trim", [0, 1, 3])
@@ -43,29 +73,37 @@ def test_readings_match_interpolation():
 
 @pytest.mark.parametrize("logistic", [False, True])
 @pytest.mark.parametrize("outputs", [1, 3])
-def test_the_gradient_pass_matches_differences(logistic, outputs):
+@pytest.mark.parametrize("reach", [1, 1000])
+def test_the_gradient_pass_matches_differences(logistic, outputs, reach):
     rng = np.random.default_rng(1)
     features, targets = rng.normal(size=(4, 60)), np.eye(3)[:outputs, rng.integers(3, size=60)]
+    features[3] = rng.integers(5, size=60)
     rows = Rows.of([Chunk(features, np.ascontiguousarray(targets), rng.uniform(0.5, 2, 60))])
-    curves = Curves.level(Form(np.zeros(4), outputs, logistic))
-    curves = curves.extended(rng.normal(size=(2, 4)), np.ones((2, 4), dtype=bool), 5, features)
-    curves = replace(curves, heights=curves.used * rng.normal(size=curves.heights.shape))
+    curves = Curves.level(Form(np.zeros(4), outputs, logistic, np.array([5])))
+    free = np.tile(np.arange(4) < 3, (2, 1))
+    curves = curves.extended(rng.normal(size=(2, 4)) * free, free, 5, features)
+    effects = rng.normal(size=(outputs, 5)) * (reach if logistic else 1)
+    heights = curves.used * rng.normal(size=curves.heights.shape)
+    curves = replace(curves, heights=heights, effects=effects)
+    bare = replace(curves, effects=0 * effects).predict(features)
+    np.testing.assert_allclose(curves.predict(features) - bare, effects[:, features[3].astype(int)])
     noise = np.ones(outputs) if logistic else rng.uniform(0.5, 2, outputs)
 
     def loss(parameters):
         return (passes.errors(curves.with_parameters(parameters), rows) / noise).sum()
 
-    found = passes.gradient(curves, rows, noise)
+    found = passes.gradient(curves, curves.parameters, rows, noise)
     np.testing.assert_allclose(found.errors, passes.errors(curves, rows))
-    pull = curves.flattened(found.heights, found.intercept, found.loadings)
-    np.testing.assert_allclose(-2 * pull, approx_fprime(curves.parameters, loss), atol=1e-3)
+    pull = np.append(found.coefficients, found.loadings[free])
+    np.testing.assert_allclose(-2 * pull, approx_fprime(curves.parameters, loss, 1e-7), atol=3e-3)
 
 
 def test_a_pass_has_the_same_bits_on_any_number_of_threads():
     rng = np.random.default_rng(2)
     chunks = tuple(Chunk(*rng.normal(size=(2, 1, 3)), rng.random(3)) for _ in range(100))
     totals = [
-        Rows(chunks, n_jobs=n).total(lambda chunk: 1 * chunk.weights, 10_000) for n in (1, 2, 5)
+        Rows(chunks, n_jobs=n).total(lambda run: sum(chunk.weights for chunk in run), 10_000)
+        for n in (1, 2, 5)
     ]
     np.testing.assert_array_equal(totals, [totals[0]] * 3)
     np.testing.assert_allclose(totals[0], np.sum([chunk.weights for chunk in chunks], axis=0))

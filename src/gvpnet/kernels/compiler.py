@@ -14,6 +14,8 @@ import numpy as np
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+_REORDERED = {"reassoc", "contract", "nsz"}
+
 
 class _Kernel:
     """Leaves Numba unloaded until the first call, from Python or from another kernel."""
@@ -37,7 +39,8 @@ def _compile(function: Callable[..., Any], **options: Any) -> Any:
     import numba.extending
 
     numba.extending.typeof_impl.register(_Kernel, _numba_type)
-    options.update(nogil=True, error_model="numpy")
+    options.setdefault("nogil", True)
+    options.update(error_model="numpy")
     try:
         return numba.njit(cache=True, **options)(function)
     except RuntimeError:  # No folder is writable, so compile in each process.
@@ -60,7 +63,12 @@ def summing_kernel(function: _Function) -> _Function:
 
     For fitting only: prediction must give the same bits on every machine.
     """
-    return cast(_Function, _Kernel(function, fastmath={"reassoc", "contract", "nsz"}))
+    return cast(_Function, _Kernel(function, fastmath=_REORDERED))
+
+
+def brief_kernel(function: _Function) -> _Function:
+    """A summing kernel that keeps the GIL, as it ends sooner than another thread would wake."""
+    return cast(_Function, _Kernel(function, fastmath=_REORDERED, nogil=False))
 
 
 def frozen(array: Any, dtype: Any = np.float64) -> Any:

@@ -3,14 +3,18 @@
 A curve's cost is then the same however many modes it has. ``places`` are positions counted in
 cells, of shape (terms, rows); the first and last cells reach to infinity. ``cubics`` has shape
 (outputs, terms, cells, 4), with the powers of the distance into a cell along its last axis.
+
+One call does all of a chunk, because threads lose their gain in handing over the GIL.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gvpnet._types import Floats
-from gvpnet.kernels.compiler import summing_kernel
+from gvpnet._types import Floats, Ints
+from gvpnet.kernels.compiler import brief_kernel, summing_kernel
+
+_RARITY_BINS = 30
 
 
 class Tabulated(NamedTuple):
@@ -21,6 +25,56 @@ class Tabulated(NamedTuple):
     shifts: Floats
     cubics: Floats
     intercept: Floats
+    effects: Floats
+    """Shape (outputs, levels)."""
+    first_code: int
+    """The features from this one on hold level numbers."""
+    logistic: bool
+
+
+class Pulls(NamedTuple):
+    """The losses, and the Jacobian's products with the residuals over the noise."""
+
+    errors: Floats
+    intercept: Floats
+    loadings: Floats
+    cubics: Floats
+
+
+@brief_kernel
+def fill_cubics(coefficients: Floats, sizes: Ints, modes: Floats, cubics: Floats) -> None:
+    """Sum tabulated ``modes``. Each output's ``coefficients`` hold the terms' heights in turn."""
+    for output in range(len(cubics)):
+        index = 0
+        for term in range(len(sizes)):
+            table = cubics[output, term].ravel()
+            table[:] = 0.0
+            for mode in range(sizes[term]):
+                height, shape = coefficients[output, index], modes[mode]
+                for at in range(len(table)):
+                    table[at] += height * shape[at]
+                index += 1
+
+
+@summing_kernel
+def flatten_pulls(pulls: Pulls, sizes: Ints, modes: Floats, sums: Floats) -> None:
+    """Write the losses, each output's pulls on its heights and intercept, and the loadings'."""
+    index = len(pulls.errors)
+    for output in range(len(pulls.errors)):
+        sums[output] = pulls.errors[output]
+        for term in range(len(sizes)):
+            table = pulls.cubics[output, term].ravel()
+            for mode in range(sizes[term]):
+                pull, shape = 0.0, modes[mode]
+                for at in range(len(table)):
+                    pull += table[at] * shape[at]
+                sums[index] = pull
+                index += 1
+        sums[index] = pulls.intercept[output]
+        index += 1
+    for pull in pulls.loadings.ravel():
+        sums[index] = pull
+        index += 1
 
 
 @summing_kernel
@@ -30,7 +84,7 @@ def _cell(place: float, last: float) -> np.uint32:
     return np.uint32(place if place < last else last)
 
 
-@summing_kernel
+@brief_kernel
 def to_places(projections: Floats, scales: Floats, shifts: Floats) -> None:
     """Turn each term's projections into places, where they stand."""
     for term in range(projections.shape[0]):
@@ -82,24 +136,40 @@ def add_curves(places: Floats, cubics: Floats, values: Floats, slopes: Floats) -
 
 
 @summing_kernel
-def pull_back(
-    features: Floats, places: Floats, slopes: Floats, pulls: Floats, sums: Floats
-) -> None:
-    """Add the pulls on the intercept, loadings and cubics to ``sums``, end to end.
-
-    Those on the loadings are per cell. ``slopes`` is overwritten.
-    """
-    outputs, terms = slopes.shape[:2]
-    first = outputs + terms * len(features)
-    size = (len(sums) - first) // max(outputs * terms, 1)
-    last, total = size // 4 - 1.0, slopes[0]
+def forward(curves: Tabulated, features: Floats) -> tuple[Floats, Floats, Floats]:
+    """The rows' places, predictions of shape (outputs, rows), and slopes per cell."""
+    outputs, count = len(curves.intercept), features.shape[1]
+    places = np.dot(curves.directions, features)
+    to_places(places, curves.scales, curves.shifts)
+    values, slopes = np.empty((outputs, 1, count)), np.empty((outputs, len(places), count))
     for output in range(outputs):
+        value, effects = values[output, 0], curves.effects[output]
+        value[:] = curves.intercept[output]
+        for codes in features[curves.first_code :]:
+            for row in range(count):
+                value[row] += effects[int(codes[row])]
+    add_curves(places, curves.cubics, values, slopes)
+    return places, values.reshape(outputs, count), slopes
+
+
+@summing_kernel
+def add_pulls(
+    curves: Tabulated, features: Floats, targets: Floats, weights: Floats, noise: Floats, to: Pulls
+) -> None:
+    """Add these rows' share of the losses and their gradient."""
+    places, pulls, slopes = forward(curves, features)
+    if curves.logistic:
+        _logistic_pulls(targets, weights, pulls, to.errors)
+    else:
+        _squared_pulls(targets, weights, noise, pulls, to.errors)
+    last, total = curves.cubics.shape[2] - 1.0, slopes[0]
+    for output in range(len(pulls)):
         pull, level = pulls[output], 0.0
         for row in range(len(pull)):
             level += pull[row]
-        sums[output] += level
-        for term in range(terms):
-            table = sums[first + (output * terms + term) * size :]
+        to.intercept[output] += level
+        for term in range(len(places)):
+            table = to.cubics[output, term].ravel()
             line, slope, summed = places[term], slopes[output, term], total[term]
             for row in range(len(line)):
                 cell = _cell(line[row], last)
@@ -115,52 +185,85 @@ def pull_back(
             else:
                 for row in range(len(line)):
                     summed[row] *= pull[row]
-    loadings = np.dot(total, features.T).ravel()
-    for index in range(len(loadings)):
-        sums[outputs + index] += loadings[index]
+    per_cell = np.dot(total, features.T)
+    for term in range(len(places)):
+        for feature in range(len(features)):
+            to.loadings[term, feature] += per_cell[term, feature] * curves.scales[term]
 
 
 @summing_kernel
-def add_squared_gradient(
-    curves: Tabulated,
-    features: Floats,
-    targets: Floats,
-    weights: Floats,
-    noise: Floats,
-    sums: Floats,
+def _squared_pulls(
+    targets: Floats, weights: Floats, noise: Floats, values: Floats, errors: Floats
 ) -> None:
-    """Add each output's squared error to ``sums``, followed by what ``pull_back`` adds.
-
-    One call does all of a chunk, because threads lose their gain in handing over the GIL.
-    """
-    directions, scales, shifts, cubics, intercept = curves
-    outputs, count = targets.shape
-    places = np.dot(directions, features)
-    to_places(places, scales, shifts)
-    values, slopes = np.zeros((outputs, 1, count)), np.empty((outputs, len(places), count))
-    add_curves(places, cubics, values, slopes)
-    pulls = values.reshape(outputs, count)
-    for output in range(outputs):
-        pull, target, level = pulls[output], targets[output], intercept[output]
-        loss, precision = 0.0, 1.0 / noise[output]
-        for row in range(count):
-            residual = target[row] - level - pull[row]
+    """Overwrite predictions with weighted residuals over the noise, and add up their losses."""
+    for output in range(len(values)):
+        value, target, loss, precision = values[output], targets[output], 0.0, 1.0 / noise[output]
+        for row in range(len(value)):
+            residual = target[row] - value[row]
             loss += weights[row] * residual * residual
-            pull[row] = weights[row] * residual * precision
-        sums[output] += loss
-    pull_back(features, places, slopes, pulls, sums[outputs:])
+            value[row] = weights[row] * residual * precision
+        errors[output] += loss
 
 
 @summing_kernel
-def add_rarity(places: Floats, cells: int, bins: int, rarity: Floats) -> None:
-    """For each term, add to each row one over the number of rows in its bin of cells."""
-    counts = np.empty(bins)
-    for term in range(places.shape[0]):
-        line = places[term]
+def _logistic_pulls(targets: Floats, weights: Floats, values: Floats, errors: Floats) -> None:
+    """The same for logits, whose deviance is shared equally between the outputs."""
+    outputs, loss = len(values), 0.0
+    for row in range(len(weights)):
+        peak = values[0, row] if outputs > 1 else 0.0  # One logit competes with a logit of 0.
+        for output in range(outputs):
+            peak = max(peak, values[output, row])
+        total, fitted = 0.0 if outputs > 1 else _odds(-peak), 0.0
+        for output in range(outputs):
+            fitted += targets[output, row] * values[output, row]
+            values[output, row] = _odds(values[output, row] - peak)
+            total += values[output, row]
+        loss += weights[row] * abs(peak + np.log(total) - fitted)
+        for output in range(outputs):
+            values[output, row] = weights[row] * (
+                targets[output, row] - values[output, row] / total
+            )
+    for output in range(outputs):
+        errors[output] += 2 * loss / outputs
+
+
+@summing_kernel
+def _odds(logit: float) -> float:
+    return 1.0 if logit == 0.0 else np.exp(max(logit, -200.0))
+
+
+@summing_kernel
+def draw_rare(
+    curves: Tabulated, features: Floats, weights: Floats, importance: Floats, share: float
+) -> tuple[Floats, Floats]:
+    """The features and new weights of up to this share of the rows, drawn systematically.
+
+    A row's chance grows with its ``importance``, and with how few rows lie near it on each curve.
+    """
+    places = np.dot(curves.directions, features)
+    to_places(places, curves.scales, curves.shifts)
+    rarity, counts = np.empty(len(weights)), np.empty(_RARITY_BINS)
+    rarity[:], width, last = 1e-9, _RARITY_BINS / curves.cubics.shape[2], _RARITY_BINS - 1.0
+    for line in places:
         counts[:] = 0.0
         for row in range(len(line)):
-            counts[_cell(line[row] * (bins / cells), bins - 1.0)] += 1.0
-        for index in range(bins):
+            counts[_cell(line[row] * width, last)] += 1.0
+        for index in range(_RARITY_BINS):
             counts[index] = 1.0 / max(counts[index], 1.0)
         for row in range(len(line)):
-            rarity[row] += counts[_cell(line[row] * (bins / cells), bins - 1.0)]
+            rarity[row] += counts[_cell(line[row] * width, last)]
+    total = 0.0
+    for row in range(len(rarity)):
+        total += rarity[row] * importance[row]
+    kept, heavier = np.empty(len(rarity), np.uint32), np.empty(len(rarity))
+    scale, due, count = share * len(rarity) / total, 0.5, 0
+    for row in range(len(rarity)):
+        chance = min(rarity[row] * importance[row] * scale, 1.0)
+        due += chance
+        kept[count], heavier[count] = row, weights[row] / chance
+        count += int(due >= count + 1)
+    drawn = np.empty((len(features), count))
+    for feature in range(len(features)):
+        for index in range(count):
+            drawn[feature, index] = features[feature, kept[index]]
+    return drawn, heavier[:count]

@@ -13,6 +13,7 @@ import numpy as np
 from numba.extending import get_cython_function_address
 
 from gvpnet._types import Floats
+from gvpnet.kernels.steps import fill_upper
 
 _SMALL_BLOCK = 100
 
@@ -23,14 +24,17 @@ def _routine(library: str, name: str, arguments: int) -> Any:
     return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * arguments)(address)
 
 
+@cache
 def _int(value: int) -> Any:
+    """For LAPACK to read, never to write."""
     return ctypes.byref(ctypes.c_int(value))
 
 
 def _address(matrix: Floats) -> int:
     if matrix.dtype != np.float64 or not matrix.flags.c_contiguous:
         raise ValueError("LAPACK needs a C-ordered float64 matrix.")
-    return matrix.ctypes.data
+    # Several times quicker than matrix.ctypes.data.
+    return ctypes.addressof(ctypes.c_char.from_buffer(matrix.data)) if matrix.size else 0
 
 
 def inverse_root(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
@@ -40,27 +44,14 @@ def inverse_root(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
     return root
 
 
-def solve(lower: Floats, vector: Floats) -> Floats:
-    """Solve a system, given its Cholesky factor."""
-    solution, size = vector.copy(), _int(len(lower))
-    for transposed in (b"N", b"T") if len(lower) else ():
-        shape = (b"L", transposed, b"N", size)
-        _routine("blas", "dtrsv", 8)(*shape, _address(lower.T), size, _address(solution), _int(1))
-    return solution
-
-
 def factor(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
     """The Cholesky factor of ``matrix + diag(diagonal)``.
 
     It adds as much jitter as rounding makes necessary.
     """
-    size, failed = len(matrix), ctypes.c_int()
-    scale = np.abs(matrix.diagonal()) + diagonal
+    size, failed, upper = len(matrix), ctypes.c_int(), np.empty(matrix.shape)
     while jitter < 1e3:
-        upper = np.multiply(
-            matrix, _upper_triangle(1 << size.bit_length())[:size, :size], order="C"
-        )
-        upper.flat[:: size + 1] += diagonal + jitter * scale
+        fill_upper(np.ascontiguousarray(matrix), diagonal, jitter, upper)
         _routine("lapack", "dpotrf", 5)(
             b"L", _int(size), _address(upper), _int(max(size, 1)), ctypes.byref(failed)
         )
@@ -73,7 +64,8 @@ def factor(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
 def _invert_block(corner: int, size: int, stride: int) -> None:
     """In place and by halves, which is twice as fast as OpenBLAS on a few hundred rows."""
     if size <= _SMALL_BLOCK:
-        _routine("lapack", "dtrtri", 6)(b"L", b"N", _int(size), corner, _int(stride), _int(0))
+        failed = ctypes.byref(ctypes.c_int())
+        _routine("lapack", "dtrtri", 6)(b"L", b"N", _int(size), corner, _int(stride), failed)
         return
     top = size // 16 * 8
     below = corner + 8 * top
@@ -95,8 +87,3 @@ def multiply_in_place(lower: Floats, matrix: Floats, *, transposed: bool = False
         _routine("blas", "dtrmm", 11)(
             *shape, one, _address(lower.T), _int(rows), _address(matrix), _int(columns)
         )
-
-
-@cache
-def _upper_triangle(size: int) -> Any:
-    return ~np.tri(size, k=-1, dtype=bool)

@@ -11,7 +11,7 @@ import math
 
 import numpy as np
 
-from gvpnet._types import Floats, Ints
+from gvpnet._types import Bools, Floats, Ints
 from gvpnet.kernels.compiler import summing_kernel
 
 MARGIN = 0.15
@@ -42,13 +42,13 @@ def _first_mode(positions: Floats, sine: Floats, cosine: Floats, excess: Floats)
 
 
 @summing_kernel
-def fill_modes(positions: Floats, starts: Ints, row_scales: Floats, modes: Floats) -> None:
+def fill_modes(positions: Floats, sizes: Ints, row_scales: Floats, modes: Floats) -> None:
     """Fill ``modes``, of shape (all terms' modes, rows), with each mode times the row's scale."""
     scratch = np.empty((6, _BLOCK))
     sine1, cosine1, excess = scratch[0], scratch[1], scratch[2]
     sine, cosine, far = scratch[3], scratch[4], scratch[5]
+    first = 0
     for term in range(positions.shape[0]):
-        first = starts[term]
         for start in range(0, positions.shape[1], _BLOCK):
             block = positions[term, start : start + _BLOCK]
             scale = row_scales[start : start + _BLOCK]
@@ -60,7 +60,7 @@ def fill_modes(positions: Floats, starts: Ints, row_scales: Floats, modes: Float
                 cosine[i] = scale[i] * cosine1[i]
                 near = min(max(excess[i], -TANGENT_REACH), TANGENT_REACH)
                 far[i], excess[i] = scale[i] * (excess[i] - near), near
-            for mode in range(1, starts[term + 1] - first):
+            for mode in range(1, sizes[term]):
                 out = modes[first + mode, start : start + _BLOCK]
                 frequency = math.pi * mode
                 chord = _CHORDS[mode]
@@ -69,14 +69,22 @@ def fill_modes(positions: Floats, starts: Ints, row_scales: Floats, modes: Float
                     out[i] = s + frequency * excess[i] * c + chord * far[i]
                     sine[i] = s * cosine1[i] + c * sine1[i]
                     cosine[i] = c * cosine1[i] - s * sine1[i]
+        first += sizes[term]
 
 
 @summing_kernel
 def fill_loadings(
-    slopes: Floats, features: Floats, terms: Ints, inputs: Ints, loadings: Floats
+    slopes: Floats, stretch: Floats, row_scales: Floats, features: Floats, free: Bools, out: Floats
 ) -> None:
-    """Fill row p of ``loadings`` with ``slopes[terms[p]] * features[inputs[p]]``."""
-    for p in range(len(terms)):
-        slope, feature, out = slopes[terms[p]], features[inputs[p]], loadings[p]
-        for i in range(len(out)):
-            out[i] = slope[i] * feature[i]
+    """Fill a row of ``out`` for each free loading: its feature times its curve's slope, scaled."""
+    scaled, index = np.empty(len(row_scales)), 0
+    for term in range(len(free)):
+        slope, per_unit = slopes[term], stretch[term]
+        for i in range(len(scaled)):
+            scaled[i] = slope[i] * per_unit * row_scales[i]
+        for feature in range(len(features)):
+            if free[term, feature]:
+                values, row = features[feature], out[index]
+                for i in range(len(row)):
+                    row[i] = scaled[i] * values[i]
+                index += 1

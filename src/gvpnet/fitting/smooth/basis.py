@@ -41,19 +41,10 @@ def _hermite_cubics() -> Floats:
     return cubics.reshape(MAX_MODES, -1)
 
 
-_CUBICS = _hermite_cubics()
+CUBICS = _hermite_cubics()
+"""Shape (modes, 4 * cells)."""
 GRID = FIRST + np.linspace(0, INNER_CELLS, 3 * MAX_MODES)
 _ON_GRID = mode_values(GRID)[0]
-
-
-def to_cubics(heights: Floats) -> Floats:
-    """From (outputs, terms, leading modes) to (outputs, terms, cells, 4)."""
-    return (heights @ _CUBICS[: heights.shape[2]]).reshape(*heights.shape[:2], CELLS, 4)
-
-
-def to_modes(moments: Floats, modes: int) -> Floats:
-    """The transpose of ``to_cubics``, which carries a gradient back to the heights."""
-    return moments.reshape(*moments.shape[:2], _CUBICS.shape[1]) @ _CUBICS[:modes].T
 
 
 def refitted(values: Floats, penalties: Floats) -> Floats:

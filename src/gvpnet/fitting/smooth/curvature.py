@@ -9,11 +9,10 @@ from gvpnet._types import Floats
 from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.rows import Chunk, Rows
-from gvpnet.kernels.cubics import add_rarity
+from gvpnet.kernels.cubics import draw_rare, forward
 from gvpnet.kernels.sines import fill_loadings, fill_modes
 from gvpnet.kernels.threads import call_threads, map_threads, sum_threads
 
-_RARITY_BINS = 30
 _WORTH_THREADS = 250
 """In parameters. With fewer, a step takes little longer than waking a thread."""
 
@@ -52,40 +51,40 @@ def hessian(curves: Curves, rows: Rows, precisions: Floats, share: float, dtype:
 
 
 def _thinned(curves: Curves, share: float, chunk: Chunk) -> Chunk:
-    """A weighted sample that favours rows in the curves' tails, which few others stand for."""
-    rarity = np.full(len(chunk), 1e-9)
-    places = curves.places(curves.directions @ chunk.features)
-    add_rarity(places, basis.CELLS, _RARITY_BINS, rarity)
-    rarity *= chunk.weights
+    """A weighted sample that favours rows in the curves' tails, which few others stand for.
+
+    It has no targets, since the curvature does not depend on them.
+    """
+    importance = chunk.weights
     if curves.form.logistic:
-        rarity *= curves.form.loss.curvatures(curves.predict(chunk.features)).mean(axis=0)
-    chances = np.minimum(rarity * (share / rarity.mean()), 1.0)
-    kept = np.flatnonzero(np.diff(np.floor(np.cumsum(chances) + 0.5), prepend=0.0))
-    features, targets = chunk.features.take(kept, axis=1), chunk.targets.take(kept, axis=1)
-    return Chunk(features, targets, chunk.weights[kept] / chances[kept])
+        curvatures = curves.form.loss.curvatures(curves.predict(chunk.features))
+        importance = importance * curvatures.mean(axis=0)
+    features, weights = draw_rare(
+        curves.tabulated, chunk.features, chunk.weights, importance, share
+    )
+    return Chunk(features, np.empty((0, len(weights))), weights)
 
 
 def _of_chunk(
     curves: Curves, precisions: Floats, dtype: type, n_jobs: int | None, chunk: Chunk
 ) -> Hessian:
-    terms, inputs = map(np.ascontiguousarray, np.nonzero(curves.free))
-    outputs, size, free = len(precisions), curves.n_coefficients, len(terms)
+    outputs, size, free = len(precisions), curves.n_coefficients, np.count_nonzero(curves.free)
     by_modes: Floats = np.empty((size, len(chunk)), dtype)
     by_loadings: Floats = np.empty((free, len(chunk)), dtype)
     coefficients, mixed = np.empty((outputs, size, size)), np.empty((outputs, size, free))
-    places, predictions, slopes = curves.forward(chunk.features)
+    places, predictions, slopes = forward(curves.tabulated, chunk.features)
     positions = basis.positions(places)
     scales = np.sqrt(chunk.weights * curves.form.loss.curvatures(predictions))
-    slopes *= curves.stretch[:, None]
-    slopes *= scales[:, None]
     loadings = np.zeros((free, free))
     for output, precision in enumerate(precisions):
         pairs = [(by_modes, by_loadings), (by_loadings, by_loadings)]
         if output == 0 or curves.form.logistic:  # Or else the modes' block is the same again.
-            fill_modes(positions, curves.starts, scales[output], by_modes)
+            fill_modes(positions, curves.sizes, scales[output], by_modes)
             by_modes[-1] = scales[output]
             pairs.append((by_modes, by_modes))
-        fill_loadings(slopes[output], chunk.features, terms, inputs, by_loadings)
+        fill_loadings(
+            slopes[output], curves.stretch, scales[output], chunk.features, curves.free, by_loadings
+        )
         products = call_threads([partial(np.matmul, a, b.T) for a, b in pairs], n_jobs)
         if len(products) == 3:
             of_modes = products[2]

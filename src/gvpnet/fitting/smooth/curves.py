@@ -8,7 +8,14 @@ import numpy as np
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.form import Form
-from gvpnet.kernels.cubics import Tabulated, add_curves, to_places, trimmed_ends
+from gvpnet.kernels.cubics import (
+    Tabulated,
+    add_curves,
+    fill_cubics,
+    forward,
+    to_places,
+    trimmed_ends,
+)
 from gvpnet.kernels.sines import MAX_MODES
 
 _DRIFT_CELLS = 7
@@ -66,7 +73,7 @@ class Curves:
     def starts(self) -> Ints:
         return np.concatenate([[0], np.cumsum(self.sizes)])
 
-    @property
+    @cached_property
     def n_coefficients(self) -> int:
         """For each output: the modes in use, and the intercept."""
         return int(self.sizes.sum()) + 1
@@ -76,24 +83,28 @@ class Curves:
         """One output's coefficients, and the free loadings."""
         return self.n_coefficients + int(np.count_nonzero(self.free))
 
-    @property
+    @cached_property
     def parameters(self) -> Floats:
         """Each output's heights and intercept in turn, and then the free loadings."""
         return self.flattened(self.heights, self.intercept, self.directions)
 
     def flattened(self, heights: Floats, intercept: Floats, loadings: Floats) -> Floats:
         """Lay out arrays of these fields' shapes in the order of ``parameters``."""
-        used = self.used[:, : heights.shape[2]]
-        coefficients = np.concatenate([heights[:, used], intercept[:, None]], axis=1)
+        coefficients = np.concatenate([heights[:, self.used], intercept[:, None]], axis=1)
         return np.concatenate([coefficients.ravel(), loadings[self.free]])
 
     def with_parameters(self, parameters: Floats) -> "Curves":
-        count = len(self.intercept) * self.n_coefficients
-        coefficients = parameters[:count].reshape(len(self.intercept), -1)
-        directions, heights = self.directions.copy(), np.zeros(self.heights.shape)
-        directions[self.free] = parameters[count:]
+        coefficients, directions = self._unflattened(parameters)
+        heights = np.zeros(self.heights.shape)
         heights[:, self.used] = coefficients[:, :-1]
         return replace(self, directions=directions, heights=heights, intercept=coefficients[:, -1])
+
+    def _unflattened(self, parameters: Floats) -> tuple[Floats, Floats]:
+        """Coefficients of shape (outputs, n_coefficients), and directions."""
+        count = len(self.intercept) * self.n_coefficients
+        directions = self.directions.copy()
+        directions[self.free] = parameters[count:]
+        return parameters[:count].reshape(len(self.intercept), -1), directions
 
     @cached_property
     def stretch(self) -> Floats:
@@ -101,17 +112,20 @@ class Curves:
         return basis.INNER_CELLS / (self.spans[:, 1] - self.spans[:, 0])
 
     @cached_property
-    def _cubics(self) -> Floats:
-        return basis.to_cubics(self.heights[:, :, : self.sizes.max(initial=1)])
-
-    @cached_property
     def _shifts(self) -> Floats:
         return basis.FIRST - self.spans[:, 0] * self.stretch
 
     @cached_property
     def tabulated(self) -> Tabulated:
-        arrays = self.directions, self.stretch, self._shifts, self._cubics, self.intercept
-        return Tabulated(*map(np.ascontiguousarray, arrays))
+        return self.tabulated_with(self.parameters)
+
+    def tabulated_with(self, parameters: Floats) -> Tabulated:
+        coefficients, directions = self._unflattened(parameters)
+        cubics = np.empty((len(coefficients), len(directions), basis.CELLS, 4))
+        fill_cubics(coefficients, self.sizes, basis.CUBICS, cubics)
+        intercept, form = coefficients[:, -1].copy(), self.form
+        arrays = directions, self.stretch, self._shifts, cubics, intercept, self.effects
+        return Tabulated(*arrays, form.first_code, form.logistic)
 
     def places(self, projections: Floats) -> Floats:
         """Overwrite projections, of shape (terms, rows), with their places among the cells."""
@@ -121,18 +135,8 @@ class Curves:
     def evaluate(self, places: Floats) -> tuple[Floats, Floats]:
         """Values, and slopes per cell, each of shape (outputs, terms, rows)."""
         values, slopes = np.zeros((2, len(self.intercept), *places.shape))
-        add_curves(places, self._cubics, values, slopes)
+        add_curves(places, self.tabulated.cubics, values, slopes)
         return values, slopes
-
-    def forward(self, features: Floats) -> tuple[Floats, Floats, Floats]:
-        """The rows' places, predictions of shape (outputs, rows), and slopes per cell."""
-        places = self.places(self.directions @ features)
-        slopes = np.empty((len(self.intercept), *places.shape))
-        sums = np.repeat(self.intercept[:, None, None], places.shape[1], axis=2)
-        add_curves(places, self._cubics, sums, slopes)
-        if self.effects.size:
-            sums[:, 0] += self.effects[:, self.form.levels(features)].sum(axis=1)
-        return places, sums[:, 0], slopes
 
     def values(self, features: Floats) -> Floats:
         """Shape (outputs, terms, rows)."""
@@ -140,7 +144,7 @@ class Curves:
 
     def predict(self, features: Floats) -> Floats:
         """Shape (outputs, rows)."""
-        return self.forward(features)[1]
+        return forward(self.tabulated, np.ascontiguousarray(features))[1]
 
     def select(self, terms: Ints | Bools) -> "Curves":
         return replace(

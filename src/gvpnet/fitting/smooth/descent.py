@@ -4,7 +4,7 @@ The objective is the sum over outputs of loss / noise, plus the priors' penalty.
 curvature costs far more than its gradient, so one factorisation starts several steps.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,9 +19,7 @@ from gvpnet.fitting.smooth.rows import Rows
 _NEGLIGIBLE_SHARE = 4e-4
 
 
-@dataclass(frozen=True)
-class Point:
-    curves: Curves
+class Point(NamedTuple):
     parameters: Floats
     errors: Floats
     value: float
@@ -31,11 +29,12 @@ class Point:
 
 class Objective:
     def __init__(self, curves: Curves, priors: Priors, rows: Rows) -> None:
+        self.curves = curves
         self._rows, self._noise, self._strengths = rows, priors.noise, priors.strengths(curves)
         # One useless parameter would gain 1.
         self.negligible_gain = max(1.0, _NEGLIGIBLE_SHARE * rows.weight)
         self._bounds = Bounds(curves) if curves.rising.any() else None
-        self.start = self._at(curves, curves.parameters)
+        self.start = self._at(curves.parameters)
 
     @property
     def is_bounded(self) -> bool:
@@ -54,15 +53,14 @@ class Objective:
             self.start = self.moved(self.start, step)
 
     def moved(self, point: Point, step: Floats) -> Point:
-        parameters = point.parameters + step
-        return self._at(point.curves.with_parameters(parameters), parameters)
+        return self._at(point.parameters + step)
 
-    def _at(self, curves: Curves, parameters: Floats) -> Point:
-        sums = passes.gradient(curves, self._rows, self._noise)
+    def _at(self, parameters: Floats) -> Point:
+        sums = passes.gradient(self.curves, parameters, self._rows, self._noise)
         restoring = self._strengths * parameters
-        value = float((sums.errors / self._noise).sum() + restoring @ parameters)
-        pull = curves.flattened(sums.heights, sums.intercept, sums.loadings) - restoring
-        return Point(curves, parameters, sums.errors, value, pull)
+        value = float(sums.errors @ (1 / self._noise) + restoring @ parameters)
+        pull = np.concatenate([sums.coefficients, sums.loadings[self.curves.free]]) - restoring
+        return Point(parameters, sums.errors, value, pull)
 
 
 def descend(
@@ -74,7 +72,7 @@ def descend(
     for attempt in range(6):
         inverse = quadratic.inverse(damping)
         # Only squared error is quadratic in the heights, which damping leaves free.
-        length = 0.5**attempt if start.curves.form.logistic else 1.0
+        length = 0.5**attempt if objective.curves.form.logistic else 1.0
         step = objective.allowed(start, length * inverse(start.pull), inverse)
         if attempt and step @ start.pull < objective.negligible_gain:
             break

@@ -33,7 +33,7 @@ def refocus(state: State, rows: Rows, mixed: int, most: int) -> State:
     """Exchange idle loadings for promising ones, leaving each term at most ``most``."""
     curves, sample = state.curves, rows.glimpse
     precision = 1 / state.priors.noise
-    pulls = passes.gradient(curves, rows, state.priors.noise).loadings
+    pulls = passes.gradient(curves, curves.parameters, rows, state.priors.noise).loadings
     slopes = curves.evaluate(curves.places(curves.directions @ sample.features))[1]
     steepness = np.average(slopes**2, axis=2, weights=sample.weights) * curves.stretch**2
     curvatures = np.outer(rows.weight * (precision @ steepness), rows.covariance.diagonal()) + 1e-9

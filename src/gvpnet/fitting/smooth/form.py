@@ -24,6 +24,11 @@ class Form:
     def loss(self) -> Loss:
         return Logistic() if self.logistic else Squared()
 
+    @property
+    def first_code(self) -> int:
+        """The first of the level features."""
+        return len(self.signs) - len(self.level_counts)
+
     def levels(self, features: Floats) -> Ints:
         """Shape (level features, rows)."""
-        return features[len(features) - len(self.level_counts) :].astype(np.int64)
+        return features[self.first_code :].astype(np.int64)

@@ -3,6 +3,7 @@
 The effects are random effects: they shrink towards zero by a variance that the evidence sets.
 """
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
 
@@ -39,9 +40,12 @@ def refit_effects(curves: Curves, rows: Rows, noise: Floats) -> tuple[Curves, Fl
     return curves, spent
 
 
-def _level_sums(curves: Curves, category: int, chunk: Chunk) -> Floats:
+def _level_sums(curves: Curves, category: int, chunks: Iterable[Chunk]) -> Floats:
     """The weighted residuals and curvatures of each level: shape (2, outputs, levels)."""
-    loss, predictions = curves.form.loss, curves.predict(chunk.features)
-    parts = [loss.of_rows(chunk.targets, predictions)[1], loss.curvatures(predictions)]
-    levels, count = curves.form.levels(chunk.features)[category], curves.effects.shape[1]
-    return np.array([[np.bincount(levels, r * chunk.weights, count) for r in p] for p in parts])
+    sums, loss = np.zeros((2, *curves.effects.shape)), curves.form.loss
+    for chunk in chunks:
+        predictions = curves.predict(chunk.features)
+        parts = [loss.of_rows(chunk.targets, predictions)[1], loss.curvatures(predictions)]
+        levels, count = curves.form.levels(chunk.features)[category], sums.shape[2]
+        sums += [[np.bincount(levels, r * chunk.weights, count) for r in p] for p in parts]
+    return sums

@@ -1,26 +1,25 @@
 """Passes over the rows. Each returns sums, so its cost is linear and its memory constant."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Ints
 from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.rows import Chunk, Rows
-from gvpnet.kernels.cubics import add_squared_gradient, pull_back
+from gvpnet.kernels.cubics import Pulls, Tabulated, add_pulls, flatten_pulls
 
 
-@dataclass(frozen=True)
-class Gradient:
+class Gradient(NamedTuple):
     """The loss, and the Jacobian's products with the residuals over the noise."""
 
     errors: Floats
     """Shape (outputs,)."""
-    heights: Floats
-    """Shape (outputs, terms, the most modes that a curve uses)."""
-    intercept: Floats
+    coefficients: Floats
+    """Each output's heights and intercept in turn."""
     loadings: Floats
     """Shape (terms, features)."""
 
@@ -30,32 +29,28 @@ def errors(curves: Curves, rows: Rows) -> Floats:
     return rows.total(partial(_errors, curves), len(curves))
 
 
-def _errors(curves: Curves, chunk: Chunk) -> Floats:
-    return curves.form.loss.errors(chunk.targets, curves.predict(chunk.features), chunk.weights)[0]
+def _errors(curves: Curves, chunks: Iterable[Chunk]) -> Floats:
+    loss = curves.form.loss
+    each = [loss.errors(c.targets, curves.predict(c.features), c.weights)[0] for c in chunks]
+    return np.sum(each, axis=0)
 
 
-def gradient(curves: Curves, rows: Rows, noise: Floats) -> Gradient:
-    outputs, modes = len(noise), int(curves.sizes.max(initial=1))
-    sums = rows.total(partial(_gradient_sums, curves, noise), len(curves))
-    losses, intercept = sums[: 2 * outputs].reshape(2, outputs)
-    cut = 2 * outputs + curves.directions.size
-    loadings, moments = sums[2 * outputs : cut], sums[cut:]
-    heights = basis.to_modes(moments.reshape(outputs, len(curves), basis.CELLS, 4), modes)
-    loadings = loadings.reshape(curves.directions.shape) * curves.stretch[:, None]
-    return Gradient(losses, heights, intercept, loadings)
-
-
-def _gradient_sums(curves: Curves, noise: Floats, chunk: Chunk) -> Floats:
-    """The losses, and the pulls on the intercept, loadings and cubics, end to end."""
+def gradient(curves: Curves, parameters: Floats, rows: Rows, noise: Floats) -> Gradient:
+    """The gradient where these curves have these parameters."""
     outputs = len(noise)
-    sums = np.zeros(2 * outputs + curves.directions.size + outputs * len(curves) * basis.CELLS * 4)
-    if not (curves.form.logistic or curves.effects.size):
-        add_squared_gradient(
-            curves.tabulated, chunk.features, chunk.targets, chunk.weights, noise, sums
-        )
-        return sums
-    places, predictions, slopes = curves.forward(chunk.features)
-    sums[:outputs], pulls = curves.form.loss.errors(chunk.targets, predictions, chunk.weights)
-    pulls *= chunk.weights / noise[:, None]
-    pull_back(chunk.features, places, slopes, pulls, sums[outputs:])
+    cut = outputs * (1 + curves.n_coefficients)
+    work = partial(_gradient_sums, curves.tabulated_with(parameters), curves.sizes, cut, noise)
+    sums = rows.total(work, len(curves))
+    return Gradient(sums[:outputs], sums[outputs:cut], sums[cut:].reshape(curves.directions.shape))
+
+
+def _gradient_sums(
+    curves: Tabulated, sizes: Ints, cut: int, noise: Floats, chunks: Iterable[Chunk]
+) -> Floats:
+    """The fields of a ``Gradient`` end to end, with the loadings from ``cut`` on."""
+    shapes = noise.shape, noise.shape, curves.directions.shape, curves.cubics.shape
+    pulls, sums = Pulls(*map(np.zeros, shapes)), np.empty(cut + curves.directions.size)
+    for chunk in chunks:
+        add_pulls(curves, chunk.features, chunk.targets, chunk.weights, noise, pulls)
+    flatten_pulls(pulls, sizes, basis.CUBICS, sums)
     return sums

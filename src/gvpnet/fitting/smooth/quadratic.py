@@ -5,6 +5,7 @@ eliminated first, which leaves a Schur complement in the loadings. The damping a
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from gvpnet.fitting.smooth.priors import Determined, Priors
 from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.kernels import lapack
 from gvpnet.kernels.sines import MAX_MODES
+from gvpnet.kernels.steps import add_within_terms, fill_step
 
 Inverse = Callable[[Floats], Floats]
 """Turns a pull on the parameters into the step to a model's minimum."""
@@ -35,74 +37,62 @@ class Quadratic:
         ``motion`` is the mean squared change to expect in a projection. Curves that cancel each
         other stop doing so as they turn, so their heights are restrained in proportion.
         """
-        covariance, jitter = rows.covariance, hessian.rounding
-        self._curves, self._jitter = curves, jitter
+        self._curves, self._jitter, self._covariance = curves, hessian.rounding, rows.covariance
         self._stiffness = np.append(priors.precisions[curves.used], 0.0)
         self._shrinkage = 1 / priors.spreads[curves.free]
-        restraints = np.outer(motion * curves.free.any(axis=1), _RESTRAINTS)[curves.used]
-        restraints = np.append(restraints, 0.0)
-        self._roots = [
-            lapack.inverse_root(block, self._stiffness + block[-1, -1] * restraints, jitter)
-            for block in hessian.coefficients
-        ]
-        couplings, loadings = hessian.mixed, hessian.loadings
-        for root, coupling in zip(self._roots, couplings, strict=True):
-            lapack.multiply_in_place(root, coupling)
+        self._counts = counts = curves.free.sum(axis=1)
+        restraints = np.append(((motion * (counts > 0))[:, None] * _RESTRAINTS)[curves.used], 0.0)
+        self._roots, couplings = hessian.coefficients, hessian.mixed
+        for block, coupling in zip(self._roots, couplings, strict=True):
+            diagonal = self._stiffness + block[-1, -1] * restraints
+            block[:] = lapack.inverse_root(block, diagonal, self._jitter).T
+            lapack.multiply_in_place(block.T, coupling)
         self._couplings = couplings.reshape(len(couplings) * len(self._stiffness), -1)
-        self._schur = loadings - self._couplings.T @ self._couplings
-        self._floor = self._shrinkage + jitter * loadings.diagonal()
+        curvatures = hessian.loadings.diagonal()
+        self._schur = hessian.loadings - self._couplings.T @ self._couplings
+        self._floor = self._shrinkage + self._jitter * curvatures
 
-        terms, inputs = np.nonzero(curves.free)
-        self._same_term = first, second = np.nonzero(terms[:, None] == terms)
-        counts = np.bincount(terms)[terms]
-        strengths = np.bincount(terms, loadings.diagonal())[terms] / counts
+        terms, self._inputs = np.divmod(np.flatnonzero(curves.free), curves.free.shape[1])
+        strengths = np.bincount(terms, curvatures, len(counts))
         # A curve can undo any change in its direction's length, so such steps are forbidden.
-        radial = (curves.directions @ covariance)[curves.free]
-        radial *= np.sqrt(30 * (strengths * counts + np.bincount(terms, self._shrinkage)[terms]))
-        self._schur[first, second] += radial[first] * radial[second]
-        shared = covariance[inputs[first], inputs[second]]
+        radial = (curves.directions @ self._covariance)[curves.free]
+        radial *= np.sqrt(30 * np.bincount(terms, curvatures + self._shrinkage))[terms]
         # A level curve's direction has no curvature yet, but will have after the first step.
-        level = np.abs(curves.heights).sum(axis=(0, 2))[terms] == 0
-        self._schur[first, second] += shared * level[first] * (_FIRST_SLOPE * rows.weight)
+        level = np.where(curves.heights.any(axis=(0, 2)), 0.0, _FIRST_SLOPE * rows.weight)
+        self._add_within_terms(self._schur, level, radial)
         # Damping limits the change in each projection, whatever the inputs' correlations.
-        resistance = np.sqrt(strengths * strengths.sum() / max(len(terms), 1)) + 10.0
-        self._metric = shared * resistance[first]
+        overall = strengths.sum() / max(len(terms), 1)
+        self._resistance = np.sqrt(strengths / np.maximum(counts, 1) * overall) + 10.0
 
     def inverse(self, damping: float) -> Inverse:
         """The inverse of the Hessian, with the loadings' change damped."""
         damped = self._schur.copy()
-        damped[self._same_term] += damping * self._metric
-        lower = lapack.factor(damped, self._floor, self._jitter)
-
-        def apply(pull: Floats) -> Floats:
-            whitened = self._whiten(pull)
-            loadings = lapack.solve(lower, pull[len(whitened) :] - whitened @ self._couplings)
-            return self._step(whitened - self._couplings @ loadings, loadings)
-
-        return apply
+        self._add_within_terms(damped, damping * self._resistance, np.zeros(len(damped)))
+        return partial(self._step, lapack.factor(damped, self._floor, self._jitter).T)
 
     def inverse_of_heights(self, pull: Floats) -> Floats:
         """The same, with the directions held still."""
-        return self._step(self._whiten(pull), np.zeros(len(self._shrinkage)))
+        return self._step(np.empty((0, 0)), pull)
 
     def determined(self) -> Determined:
         """One minus each parameter's posterior variance over its prior variance."""
         curves = self._curves
         loadings_root = lapack.inverse_root(self._schur, self._floor, self._jitter)
         modes, loadings = np.zeros(curves.heights.shape), np.zeros(curves.directions.shape)
-        through_loadings = np.split(self._couplings @ loadings_root.T, len(modes))
-        for shares, root, through in zip(modes, self._roots, through_loadings, strict=True):
-            lapack.multiply_in_place(root, through, transposed=True)
-            variances = np.einsum("ij,ij->j", root, root) + np.vecdot(through, through)
-            shares[curves.used] = (1 - variances * self._stiffness)[:-1]
-        variances = np.einsum("ij,ij->j", loadings_root, loadings_root)
-        loadings[curves.free] = 1 - variances * self._shrinkage
-        return Determined(modes.clip(0, 1), loadings.clip(0, 1))
+        through_loadings = self._couplings @ loadings_root.T
+        by_output = through_loadings.reshape(*self._roots.shape[:2], -1)
+        for root, through in zip(self._roots, by_output, strict=True):
+            lapack.multiply_in_place(root.T, through, transposed=True)
+        variances = np.vecdot(self._roots, self._roots) + np.vecdot(by_output, by_output)
+        modes[:, curves.used] = np.maximum(1 - variances * self._stiffness, 0.0)[:, :-1]
+        variances = np.vecdot(loadings_root.T, loadings_root.T)
+        loadings[curves.free] = np.maximum(1 - variances * self._shrinkage, 0.0)
+        return Determined(modes, loadings)
 
-    def _whiten(self, pull: Floats) -> Floats:
-        pulls = pull[: len(self._couplings)].reshape(len(self._roots), -1)
-        return np.concatenate([root @ part for root, part in zip(self._roots, pulls, strict=True)])
+    def _add_within_terms(self, matrix: Floats, scales: Floats, radial: Floats) -> None:
+        add_within_terms(matrix, self._counts, self._inputs, self._covariance, scales, radial)
 
-    def _step(self, whitened: Floats, loadings: Floats) -> Floats:
-        parts = zip(whitened.reshape(len(self._roots), -1), self._roots, strict=True)
-        return np.concatenate([*(part @ root for part, root in parts), loadings])
+    def _step(self, upper: Floats, pull: Floats) -> Floats:
+        step = pull.copy()
+        fill_step(self._roots, self._couplings, upper, step)
+        return step

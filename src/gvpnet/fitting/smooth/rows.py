@@ -1,8 +1,10 @@
 """Standardised rows in chunks: the only form in which the solver sees data."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial, reduce
+from functools import cached_property, partial
+from itertools import accumulate
 
 import numpy as np
 
@@ -41,6 +43,10 @@ class Chunk:
         return len(self.weights)
 
 
+Sum = Callable[[Iterable[Chunk]], Floats]
+"""Adds something up over one or more chunks."""
+
+
 @dataclass(frozen=True)
 class Rows:
     """Chunks in shuffled order, so that the first few are a fair sample."""
@@ -64,11 +70,15 @@ class Rows:
         return iter(self.chunks)
 
     def __len__(self) -> int:
-        return sum(map(len, self.chunks))
+        return self._ends[-1]
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return list(accumulate(map(len, self.chunks), initial=0))
 
     def head(self, rows: int) -> "Rows":
         """The fewest leading chunks that hold this many rows."""
-        count = np.searchsorted(np.cumsum([len(chunk) for chunk in self]), rows) + 1
+        count = bisect_left(self._ends, rows, 1)
         return self if count >= len(self.chunks) else Rows(self.chunks[:count], n_jobs=self.n_jobs)
 
     @cached_property
@@ -85,12 +95,12 @@ class Rows:
         """The features that curves are placed over: of more rows, if many reach into the tails."""
         return (Chunk.join(self.head(24_000)) if len(self) > 20_000 else self.glimpse).features
 
-    def total(self, work: Callable[[Chunk], Floats], terms: int) -> Floats:
+    def total(self, work: Sum, terms: int) -> Floats:
         """Add up ``work``, which reads this many curves, over all the rows."""
         most = min(len(self) * (terms + 2) // _SHORTEST_RUN, len(self.chunks), _MOST_RUNS)
         count = max(most // 2 * 2, 1)
         runs = [self.chunks[first::count] for first in range(count)]
-        return sum_threads(lambda run: reduce(np.add, map(work, run)), runs, self.n_jobs)
+        return sum_threads(work, runs, self.n_jobs)
 
     @cached_property
     def covariance(self) -> Floats:
@@ -113,13 +123,13 @@ class StreamedRows(Rows):
     def weight(self) -> float:
         return float(self.source.rows)
 
-    def total(self, work: Callable[[Chunk], Floats], terms: int) -> Floats:
+    def total(self, work: Sum, terms: int) -> Floats:
         scale = self.source.rows / self.source.weight
         return self.source.total(partial(_total_of_part, work, self.standardise, scale))
 
 
 def _total_of_part(
-    work: Callable[[Chunk], Floats],
+    work: Sum,
     standardise: Callable[[Sample], Chunk],
     scale: float,
     part: Sample,
@@ -128,4 +138,4 @@ def _total_of_part(
         Sample(part.inputs[rows], part.targets[rows], scale * part.weights[rows])
         for rows in row_chunks(len(part.weights), _LONG_CHUNK_ROWS) or [slice(0)]
     )
-    return reduce(np.add, map(work, map(standardise, samples)))
+    return work(map(standardise, samples))

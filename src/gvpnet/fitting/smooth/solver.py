@@ -96,8 +96,8 @@ def settle(state: State, rows: Rows) -> State:
     held = replace(state.curves, free=np.zeros_like(state.curves.free))
     quadratic, objective = _model(held, state.priors, rows, _CURVATURE_ROWS)
     objective.repair(quadratic.inverse_of_heights)
-    settled = follow(objective, quadratic.inverse_of_heights, [objective.start], _STEPS).curves
-    settled = refit_effects(settled, rows, state.priors.noise)[0]
+    point = follow(objective, quadratic.inverse_of_heights, [objective.start], _STEPS)
+    settled = refit_effects(held.with_parameters(point.parameters), rows, state.priors.noise)[0]
     return replace(state, curves=clipped(replace(settled, free=state.curves.free)))
 
 
@@ -127,9 +127,10 @@ def _round(state: State, rows: Rows, *, place: bool = True) -> State:
         [partial(descend, objective, quadratic, state.damping, _STEPS), quadratic.determined],
         step_threads(curves, rows),
     )
-    turns = (point.curves.directions - curves.directions)[curves.free.any(axis=1)]
+    moved = curves.with_parameters(point.parameters)
+    turns = (moved.directions - curves.directions)[curves.free.any(axis=1)]
     motion = min(np.vdot(turns @ rows.covariance, turns) / max(len(turns), 1), _MOST_MOTION)
-    curves, effects = refit_effects(point.curves, rows, priors.noise)
+    curves, effects = refit_effects(moved, rows, priors.noise)
     determined = replace(determined, effects=effects)
     priors = priors.updated(curves, determined, point.errors, rows.weight)
     spent = determined.per_output / rows.weight
@@ -180,5 +181,5 @@ def _wanted_sizes(curves: Curves, determined: Determined) -> Ints:
     modes = determined.modes.max(axis=0)
     terms = np.arange(len(curves))
     tail = modes[terms, curves.sizes - 1] + modes[terms, curves.sizes - 2]
-    change = np.select([tail > _BUSY_TAIL, tail < _IDLE_TAIL], [2 + curves.sizes // 8, -1], 0)
-    return np.clip(curves.sizes + change, _FEWEST_MODES, MAX_MODES)
+    change = (tail > _BUSY_TAIL) * (2 + curves.sizes // 8) - (tail < _IDLE_TAIL)
+    return np.maximum(np.minimum(curves.sizes + change, MAX_MODES), _FEWEST_MODES)
