@@ -1,8 +1,8 @@
 """The one home of compiler policy.
 
-Kernels are serial and release the GIL, and callers spread them over threads: Numba's own
-``parallel=True`` dies under ``fork`` and under concurrent calls. A kernel calls only kernels of
-its own file, because the cache does not notice a change in another one.
+Kernels are serial, all but the briefest release the GIL, and callers spread them over threads:
+Numba's own ``parallel=True`` dies under ``fork`` and under concurrent calls. A kernel calls only
+kernels of its own file, because the cache does not notice a change in another one.
 """
 
 from collections.abc import Callable
@@ -24,6 +24,7 @@ class _Kernel:
         update_wrapper(self, function)
         self._function, self._options = function, options
         self._dispatcher: Any = None
+        self._inner: Any = None
         self._lock = Lock()
 
     def __call__(self, *arguments: Any) -> Any:
@@ -31,26 +32,28 @@ class _Kernel:
 
     def dispatcher(self) -> Any:
         with self._lock:
-            self._dispatcher = self._dispatcher or _compile(self._function, **self._options)
+            self._dispatcher = self._dispatcher or _compile(self._function, True, **self._options)
         return self._dispatcher
 
+    def callee(self) -> Any:
+        """What another kernel calls. A private helper compiles sooner with no way in for Python."""
+        if not self._function.__name__.startswith("_"):
+            return self.dispatcher()
+        with self._lock:
+            self._inner = self._inner or _compile(self._function, False, **self._options)
+        return self._inner
 
-def _compile(function: Callable[..., Any], **options: Any) -> Any:
+
+def _compile(function: Callable[..., Any], for_python: bool, **options: Any) -> Any:
     import numba.extending
 
-    numba.extending.typeof_impl.register(_Kernel, _numba_type)
+    numba.extending.typeof_impl.register(_Kernel, lambda called, _: numba.typeof(called.callee()))
     options.setdefault("nogil", True)
-    options.update(error_model="numpy")
+    options.update(error_model="numpy", no_cfunc_wrapper=True, no_cpython_wrapper=not for_python)
     try:
-        return numba.njit(cache=True, **options)(function)
+        return numba.njit(cache=for_python, **options)(function)
     except RuntimeError:  # No folder is writable, so compile in each process.
         return numba.njit(**options)(function)
-
-
-def _numba_type(callee: _Kernel, _context: Any) -> Any:
-    import numba
-
-    return numba.typeof(callee.dispatcher())
 
 
 def kernel(function: _Function) -> _Function:

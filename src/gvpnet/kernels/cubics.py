@@ -136,11 +136,18 @@ def add_curves(places: Floats, cubics: Floats, values: Floats, slopes: Floats) -
 
 
 @summing_kernel
+def _places(curves: Tabulated, features: Floats) -> Floats:
+    places = np.empty((len(curves.directions), features.shape[1]))
+    np.dot(curves.directions, features, places)  # With two arguments, it is slow to compile.
+    to_places(places, curves.scales, curves.shifts)
+    return places
+
+
+@summing_kernel
 def forward(curves: Tabulated, features: Floats) -> tuple[Floats, Floats, Floats]:
     """The rows' places, predictions of shape (outputs, rows), and slopes per cell."""
     outputs, count = len(curves.intercept), features.shape[1]
-    places = np.dot(curves.directions, features)
-    to_places(places, curves.scales, curves.shifts)
+    places = _places(curves, features)
     values, slopes = np.empty((outputs, 1, count)), np.empty((outputs, len(places), count))
     for output in range(outputs):
         value, effects = values[output, 0], curves.effects[output]
@@ -185,7 +192,8 @@ def add_pulls(
             else:
                 for row in range(len(line)):
                     summed[row] *= pull[row]
-    per_cell = np.dot(total, features.T)
+    per_cell = np.empty((len(total), len(features)))
+    np.dot(total, features.T, per_cell)
     for term in range(len(places)):
         for feature in range(len(features)):
             to.loadings[term, feature] += per_cell[term, feature] * curves.scales[term]
@@ -240,8 +248,7 @@ def draw_rare(
 
     A row's chance grows with its ``importance``, and with how few rows lie near it on each curve.
     """
-    places = np.dot(curves.directions, features)
-    to_places(places, curves.scales, curves.shifts)
+    places = _places(curves, features)
     rarity, counts = np.empty(len(weights)), np.empty(_RARITY_BINS)
     rarity[:], width, last = 1e-9, _RARITY_BINS / curves.cubics.shape[2], _RARITY_BINS - 1.0
     for line in places:
