@@ -77,7 +77,7 @@ class NetworkEstimator(BaseEstimator):
         if (parts := Parts.of(X, y, sample_weight)) is None:
             table = validation.training_table(self, X)
             targets = self._targets(y, validation.sample_weights(sample_weight, table.shape[0]))
-            columns, notes = learn_columns(table, targets.weights, targets.values)
+            columns, notes = learn_columns(table, targets.weights, targets.values, options.n_jobs)
             fit = self._fit_table(table, targets, columns, notes, options)
         else:
             fit = self._fit_parts(parts, options)
@@ -117,7 +117,7 @@ class NetworkEstimator(BaseEstimator):
         table = validation.training_table(self, draw.table())
         weights = draw.weights if is_whole else draw.fair_weights()
         targets = streaming.described(self._targets(draw.targets, weights), draw)
-        columns, notes = learn_columns(table, targets.weights, targets.values)
+        columns, notes = learn_columns(table, targets.weights, targets.values, options.n_jobs)
         if is_whole:
             return self._fit_table(table, targets, columns, notes, options)
         options.progress("Measuring the table", 0.0)

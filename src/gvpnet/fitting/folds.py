@@ -13,6 +13,7 @@ import numpy as np
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.result import Sample
 from gvpnet.kernels.hashing import Hashes, row_hashes
+from gvpnet.kernels.sorting import sort_with_order
 
 _LARGEST_FOLD = 6000
 
@@ -34,8 +35,9 @@ class DistinctRows:
     @classmethod
     def of(cls, sample: Sample, seed: int, n_jobs: int | None = 1) -> "DistinctRows":
         inputs = row_hashes(sample.inputs, seed, n_jobs)
-        order = np.argsort(inputs)
-        if _changes(inputs[order]).all():
+        # Without its last two bits, a hash reads as a finite float of the same rank.
+        order, ordered = sort_with_order((inputs >> np.uint64(2)).view(np.float64))
+        if _changes(ordered.view(np.uint64)).all():
             numbers, weights = np.arange(len(order)), sample.weights[order]
             places = np.empty_like(numbers)
             places[order] = numbers

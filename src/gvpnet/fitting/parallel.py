@@ -79,7 +79,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     options.progress("Fitting a curve for each input", 0.0)
     map_threads(Member.start_additive, members, member_threads(members, _SIZES[0]))
     errors = {0: pooled_error(members, 0)}
-    errors |= grow_together(members, _SIZES, _ROUNDS, partial(_enough, members), options)
+    errors |= grow_together(members, _SIZES, _ROUNDS, partial(_wants_more, members), options)
     size = max(size for size in errors if errors[size] <= _SLACK * min(errors.values()))
     larger = min([s for s in errors if s > size and errors[s] < _HEDGE * errors[size]] or [size])
 
@@ -143,15 +143,15 @@ def _mean(
     )
 
 
-def _enough(members: list[Member], errors: dict[int, float]) -> bool:
+def _wants_more(members: list[Member], errors: dict[int, float]) -> bool:
+    if not errors:
+        return True
     curves, latest = members[0].by_size[max(errors)].curves, errors[max(errors)]
     problem = members[0].problem
-    if curves.n_parameters > _budget(problem, errors):
-        return True
-    if latest < problem.negligible_error:
-        return True
+    if curves.n_parameters > _budget(problem, errors) or latest < problem.negligible_error:
+        return False
     overfits = max(errors) >= 10 and latest > _OVERFIT * min(errors.values())
-    return overfits or (max(errors) >= 5 and has_stalled(errors, 2, _WORTHWHILE_GAIN))
+    return not (overfits or (max(errors) >= 5 and has_stalled(errors, 2, _WORTHWHILE_GAIN)))
 
 
 def _budget(problem: Problem, errors: dict[int, float]) -> int:

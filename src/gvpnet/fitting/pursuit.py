@@ -14,17 +14,17 @@ from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import (
     Member,
     grow_together,
-    has_stalled,
     member_threads,
     pooled_error,
+    until_stalled,
 )
 from gvpnet.fitting.smooth.problem import Problem
-from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.screening import idle_inputs, missed_inputs
 from gvpnet.fitting.smooth.solver import State, finish, improve, settle
 from gvpnet.fitting.smooth.sparsity import sparsify
 from gvpnet.fitting.smooth.tracing import trace
-from gvpnet.kernels.threads import map_threads
+from gvpnet.kernels.threads import call_threads, map_threads
 
 MOST_TERMS = 48
 
@@ -56,8 +56,11 @@ def fit_pursuit(
     )
     if problem.is_level:
         return problem.level_result()
-    members, errors = _search_useful_inputs(problem, options, n_terms)
+    abridged = replace(problem, abridged=len(table) > _LARGE_TABLE)
+    members, errors = _search_useful_inputs(abridged, options, n_terms)
     problem = members[0].problem
+    if problem.abridged:
+        problem = replace(problem, abridged=False)
     notes: tuple[str, ...] = ()
     if n_terms is None:
         n_terms = _fewest_terms(problem, errors)
@@ -67,15 +70,16 @@ def fit_pursuit(
     options.progress("Refining the terms", 0.85)
     surplus = len(problem.folds) == 1 and _fewest_terms(problem, errors) < n_terms
     n_jobs = member_threads(members, n_terms)
-    states = map_threads(partial(_refine, size=n_terms, surplus=surplus), members, n_jobs)
+    refine = partial(map_threads, partial(_refine, size=n_terms, surplus=surplus), members, n_jobs)
+    states, rows = call_threads([refine, problem.whole], options.n_jobs)
     errors[n_terms] = pooled_error(members, n_terms)
-    best = _fit_all_rows(problem, states, n_jobs)
+    best = _fit_all_rows(rows, states, n_jobs)
     held_out = [member.predict_held_out(member.by_size[n_terms]) for member in members]
     share = _borne_out(members, held_out)
     if (share < 1).any():
         notes += (f"The terms overfit, so they are shrunk to {share.min():.0%} of their size.",)
     curves = best.curves.scaled(share)
-    network = trace([curves], best.priors.noise, problem.frame, problem.whole(), merge=False)
+    network = trace([curves], best.priors.noise, problem.frame, rows, merge=False)
     held_out = [predictions * share[:, None] for predictions in held_out]
     overfit = _most_overfit(curves, problem.table)
     return problem.result(
@@ -92,10 +96,10 @@ def _most_overfit(curves: Curves, table: DistinctRows) -> float:
 def _search(problem: Problem, options: RunOptions, n_terms: int | None) -> _Search:
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
     if n_terms is None:
-        stalled = partial(has_stalled, patience=3, gain=0.01)
-        return members, grow_together(members, _SIZES, _ROUNDS, stalled, options)
+        needed = partial(until_stalled, patience=3, gain=0.01)
+        return members, grow_together(members, _SIZES, _ROUNDS, needed, options)
     sizes = [size for size in _SIZES if size < n_terms] + [n_terms]
-    return members, grow_together(members, sizes, _ROUNDS, lambda errors: False, options)
+    return members, grow_together(members, sizes, _ROUNDS, lambda errors: len(sizes), options)
 
 
 def _search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | None) -> _Search:
@@ -109,12 +113,8 @@ def _search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | No
         if ignored in tried:
             break
         tried.append(ignored)
-        task = replace(task, ignored=tuple(sorted(ignored)))
-        problem = Problem.of(
-            whole.table, whole.folds, task, warp=False, source=whole.source, n_jobs=whole.n_jobs
-        )
         quietly = replace(options, progress=lambda *_: options.progress("Choosing inputs", 0.85))
-        trial = _search(problem, quietly, n_terms)
+        trial = _search(whole.ignoring(ignored), quietly, n_terms)
         if min(trial[1].values()) > _ABOUT_AS_GOOD * errors[size] + whole.negligible_error:
             break
         members, errors = trial
@@ -141,7 +141,7 @@ def leading_direction(sample: Sample, seed: int) -> Floats:
     problem = Problem.of(DistinctRows.of(sample, seed), [], REGRESSION, warp=False)
     if problem.is_level:
         return np.zeros(sample.inputs.shape[1])
-    rows = problem.everything().head(_SEARCH_ROWS)
+    rows = replace(problem, abridged=True).everything().head(_SEARCH_ROWS)
     start = {0: State.empty(problem.frame.form, rows)}
     member = Member(problem, rows, rows, rows, np.random.default_rng(seed), start)
     member.grow(1, 2 * _ROUNDS)
@@ -162,14 +162,21 @@ def _refine(member: Member, size: int, *, surplus: bool) -> State:
 
 
 def _escaped(member: Member, size: int) -> State:
-    """Escape a poor optimum by adding spare terms and dropping the weakest, one by one."""
-    forward = member.refit(member.by_size[size], _ROUNDS)
+    """Escape a poor optimum: the better of the fit continued, and of a larger one cut back."""
+    jobs = [partial(_cut_back, member, size), partial(member.refit, member.by_size[size], _ROUNDS)]
+    alone = len(member.problem.folds) == 1  # Or else the other members keep the threads busy.
+    backward, forward = call_threads(jobs, member.problem.n_jobs if alone else 1)
+    return min(forward, backward, key=lambda state: state.score)
+
+
+def _cut_back(member: Member, size: int) -> State:
+    """Add spare terms, and drop the weakest one by one."""
     if max(member.by_size) < size + 2:
         member.grow(size + _SPARE_TERMS, _ROUNDS)
     state = member.by_size[min(larger for larger in member.by_size if larger >= size + 2)]
     while len(state.curves) > size:
         state = member.refit(_without_weakest(state, member), 4)
-    return min(forward, member.refit(state, _ROUNDS), key=lambda state: state.score)
+    return member.refit(state, _ROUNDS)
 
 
 def _without_weakest(state: State, member: Member) -> State:
@@ -183,10 +190,9 @@ def _without_weakest(state: State, member: Member) -> State:
     return min(candidates, key=lambda c: np.log(passes.errors(c.curves, rows) + 1e-300).sum())
 
 
-def _fit_all_rows(problem: Problem, states: list[State], n_jobs: int | None) -> State:
+def _fit_all_rows(rows: Rows, states: list[State], n_jobs: int | None) -> State:
     """Continue each member's fit on all the rows, and keep the best."""
-    rows = problem.whole()
-    if len(problem.folds) == 1:
+    if len(states) == 1:
         return finish(states[0], rows, 1)
     fits = map_threads(lambda state: improve(state, rows, _ROUNDS), states, n_jobs)
     best = min(fits, key=lambda state: state.score)

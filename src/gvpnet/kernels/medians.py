@@ -3,10 +3,13 @@
 A sample brackets each median. The pass counts the values outside the bracket and keeps the rest.
 """
 
+from functools import partial
+
 import numpy as np
 
 from gvpnet._types import Floats, Ints
 from gvpnet.kernels.compiler import frozen, kernel
+from gvpnet.kernels.threads import map_threads, thread_count
 
 _BLOCK = 256
 _SAMPLE_ROWS = 20_000
@@ -15,20 +18,26 @@ _BRACKET = (0.486, 0.514)
 _MOST_KEPT = 0.05
 
 
-def bracketed_medians(matrix: Floats) -> Floats:
+def bracketed_medians(matrix: Floats, n_jobs: int | None = 1) -> Floats:
     """Each column's lower median, or NaN where this shortcut does not apply.
 
     It does not if a value is not finite, if many tie with the median, or if the bracket misses.
     """
     rows, columns = matrix.shape
     sample = matrix[np.random.default_rng(0).integers(rows, size=_SAMPLE_ROWS)]
-    lower, upper = np.sort(sample, axis=0)[[int(share * _SAMPLE_ROWS) for share in _BRACKET]]
-    kept = np.empty((columns, int(_MOST_KEPT * rows) + 1))
-    below, not_finite, counts = np.zeros((3, columns), dtype=np.int64)
-    _split(frozen(matrix), lower, upper, below, not_finite, counts, kept)
-    ranks = (rows - 1) // 2 - below
+    groups = np.array_split(np.arange(columns), min(thread_count(n_jobs), columns))
+    return np.concatenate(map_threads(partial(_of_columns, matrix, sample), groups, n_jobs))
+
+
+def _of_columns(matrix: Floats, sample: Floats, columns: Ints) -> Floats:
+    bracket = [int(share * _SAMPLE_ROWS) for share in _BRACKET]
+    lower, upper = np.ascontiguousarray(np.sort(sample[:, columns], axis=0)[bracket])
+    kept = np.empty((len(columns), int(_MOST_KEPT * len(matrix)) + 1))
+    below, not_finite, counts = np.zeros((3, len(columns)), dtype=np.int64)
+    _split(frozen(matrix), columns[0], lower, upper, below, not_finite, counts, kept)
+    ranks = (len(matrix) - 1) // 2 - below
     found = (not_finite == 0) & (ranks >= 0) & (ranks < counts)
-    medians = np.full(columns, np.nan)
+    medians = np.full(len(columns), np.nan)
     for column in np.flatnonzero(found & (counts < kept.shape[1])):
         medians[column] = np.partition(kept[column, : counts[column]], ranks[column])[ranks[column]]
     return medians
@@ -37,6 +46,7 @@ def bracketed_medians(matrix: Floats) -> Floats:
 @kernel
 def _split(
     matrix: Floats,
+    first: int,
     lower: Floats,
     upper: Floats,
     below: Ints,
@@ -46,9 +56,9 @@ def _split(
 ) -> None:
     last, buffer = np.uint64(kept.shape[1] - 1), np.empty(_BLOCK)
     for start in range(0, len(matrix), _BLOCK):
-        block = matrix[start : start + _BLOCK]
+        block = matrix[start : start + _BLOCK, first:]
         values = buffer[: len(block)]
-        for column in range(block.shape[1]):
+        for column in range(len(kept)):
             low, high, line = lower[column], upper[column], kept[column]
             count, under, odd = np.uint64(counts[column]), 0, 0
             for row in range(len(values)):  # Without a branch, which would be mispredicted.

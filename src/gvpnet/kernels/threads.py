@@ -1,9 +1,11 @@
 """Threads whose results do not depend on how many there are."""
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from operator import call, iadd
+from threading import Event
 from typing import Any, TypeVar
 
 from gvpnet.kernels.team import teamwork
@@ -45,6 +47,30 @@ def sum_threads(
 def call_threads(jobs: Iterable[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
     """Run unlike jobs side by side. Put the longest first."""
     return map_threads(call, jobs, n_jobs)
+
+
+def take_turns(chains: Iterable[Iterable[Callable[[], Any]]], n_jobs: int | None) -> None:
+    """Run each chain's jobs in order. The chains rotate, so five keep two threads equally busy."""
+    waiting, failed = deque(map(iter, chains)), Event()
+
+    def serve(_: int) -> None:
+        try:
+            while not failed.is_set():
+                try:
+                    chain = waiting.popleft()
+                except IndexError:
+                    return
+                if job := next(chain, None):
+                    job()
+                    waiting.append(chain)
+        except BaseException:
+            failed.set()
+            raise
+
+    try:
+        map_threads(serve, range(min(thread_count(n_jobs), len(waiting))), n_jobs)
+    finally:
+        failed.set()
 
 
 def _gathered(

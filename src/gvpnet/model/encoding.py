@@ -50,6 +50,7 @@ def learn_columns(
     table: Any,
     weights: Floats | None = None,
     targets: Floats | None = None,
+    n_jobs: int | None = 1,
 ) -> tuple[Columns, tuple[str, ...]]:
     """Return the encoding, and notes on what it decided.
 
@@ -70,7 +71,8 @@ def learn_columns(
         reasons = {}
     notes = [f"Left out column {name!r}, which {why}." for name, why in reasons.items()]
     entries = []
-    for cells, kind, median in zip(parts, kinds, _quick_medians(table, weights), strict=True):
+    medians = _quick_medians(table, weights, n_jobs)
+    for cells, kind, median in zip(parts, kinds, medians, strict=True):
         if cells.name in reasons:
             continue
         entry = (
@@ -144,11 +146,11 @@ def _spelled_alike(levels: tuple[str | None, ...]) -> list[str]:
     return []
 
 
-def _quick_medians(table: Any, weights: Floats) -> list[float]:
+def _quick_medians(table: Any, weights: Floats, n_jobs: int | None) -> list[float]:
     """Medians that one pass over a long matrix finds, since its columns are slow to read singly."""
     is_matrix = isinstance(table, np.ndarray) and table.dtype == float and table.flags.c_contiguous
     if is_matrix and len(table) >= _LONG_TABLE and 0 < weights.min() == weights.max():
-        return bracketed_medians(table).tolist()
+        return bracketed_medians(table, n_jobs).tolist()
     return [np.nan] * table.shape[1]
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.kernels.evaluate import column_range
+from gvpnet.kernels.threads import map_threads, row_chunks
 
 _FAR = 1e4
 
@@ -20,9 +21,10 @@ class Box:
     """0, except in columns so far from zero that a projection would round their spread away."""
 
     @classmethod
-    def around(cls, X: Floats) -> "Box":
+    def around(cls, X: Floats, n_jobs: int | None = 1) -> "Box":
         """Measure a finite matrix of at least one row."""
-        lower, upper = column_range(X)
+        parts = map_threads(lambda cut: column_range(X[cut]), row_chunks(len(X), 65_536), n_jobs)
+        lower, upper = np.min(parts, axis=(0, 1)), np.max(parts, axis=(0, 1))
         far = np.abs(lower) / _FAR > upper - lower
         # Adding 0 turns -0 into 0, which would otherwise depend on the rows' order.
         return cls(lower + 0.0, upper + 0.0, np.where(far, lower, 0.0))

@@ -13,6 +13,7 @@ from gvpnet.fitting.kriging.tuning import tune
 from gvpnet.fitting.kriging.waves import Plan, Waves
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.kernels.threads import sum_threads
 from gvpnet.network import Term
 
 _FEWEST_ROWS = 8
@@ -59,9 +60,10 @@ class Kriging:
         scales, noise = _waves(covariance, inputs, np.random.default_rng([seed, len(rows)]))
         matrix, features = covariance.rough_part(ranks), []
         for waves in scales:
-            single = noise > 1e-4 * waves.variance
-            features.append(waves.features(inputs, np.float32 if single else np.float64))
-            matrix += features[-1] @ features[-1].T
+            dtype = np.float32 if noise > 1e-4 * waves.variance else np.float64
+            features.append(waves.features(inputs, dtype, problem.n_jobs))
+            halves = np.split(features[-1], 2, axis=1)
+            matrix += sum_threads(lambda half: half @ half.T, halves, problem.n_jobs)
         solved, root = _solve_with_best_noise(matrix, noise / rows.weights, targets)
         misses = [
             np.linalg.solve(root[:, fold].T @ root[:, fold], solved[fold]) for fold in problem.folds
@@ -97,7 +99,7 @@ class Kriging:
     ) -> Iterator[tuple[Floats, Floats, Floats, str]]:
         frame = self.problem.frame
         for (waves, coefficients), kind in zip(self.scales, ("smooth", "detail"), strict=False):
-            reaches = np.array([frame.reach(direction) for direction in waves.directions])
+            reaches = frame.reach(waves.directions)
             if frame.n_mixed > 1:  # Curves that cancel must not end where the next row may fall.
                 reaches += np.outer(np.ptp(reaches, axis=1), [-3, 3]) / len(self.problem.table)
             curves = waves.curves(coefficients * shares, reaches, tolerance)

@@ -6,10 +6,12 @@ This is the turning bands method (Matheron, 1973). Waves along one direction add
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gvpnet._types import Floats
 from gvpnet.fitting.directions import even_directions
 from gvpnet.fitting.kriging.covariance import Scale
+from gvpnet.kernels.threads import map_threads, row_chunks
 
 _MOST_DIRECTIONS = {1: 1, 2: 64, 3: 128}
 """By the number of inputs."""
@@ -61,14 +63,18 @@ class Waves:
     def variance(self) -> float:
         return float((self.amplitudes**2).sum())
 
-    def features(self, inputs: Floats, dtype: type = np.float64) -> Floats:
+    def features(self, inputs: Floats, dtype: type = np.float64, n_jobs: int | None = 1) -> Floats:
         """Shape (rows, 2 * waves). Their inner products approximate the covariance."""
         along = (inputs @ self.directions.T)[:, :, None]
-        angles = np.multiply(along, self.frequencies, dtype=dtype)
         waves: Floats = np.empty((len(inputs), 2, *self.frequencies.shape), dtype)
-        np.cos(angles, out=waves[:, 0])
-        np.sin(angles, out=waves[:, 1])
-        waves *= self.amplitudes.astype(dtype)
+
+        def fill(rows: slice) -> None:
+            angles = np.multiply(along[rows], self.frequencies, dtype=dtype)
+            np.cos(angles, out=waves[rows, 0])
+            np.sin(angles, out=waves[rows, 1])
+            waves[rows] *= self.amplitudes.astype(dtype)
+
+        map_threads(fill, row_chunks(len(inputs), 128), n_jobs)
         return waves.reshape(len(inputs), -1)
 
     def curves(
@@ -80,25 +86,35 @@ class Waves:
         """
         cosines, sines = coefficients.reshape(2, *self.amplitudes.shape, -1)
         heights = (cosines - 1j * sines) * self.amplitudes[:, :, None]
+        widths = np.ptp(reaches, axis=1)
+        coarse = _on_grid(reaches[:, 0], widths / 23, 24, self.frequencies)
+        bends = (coarse @ (heights * self.frequencies[:, :, None] ** 2)).real / tolerance
+        # The best line over a width h errs by h^2 |g''| / 27 (RMS).
+        needed = widths * np.sqrt(np.sqrt(len(heights) * (bends**2).mean(axis=1).max(axis=1)) / 27)
+        # The few knots of nearly parallel curves line up, so their errors do not cancel.
         units = self.directions / np.linalg.norm(self.directions, axis=1, keepdims=True)
         parallels = ((units @ units.T) ** 16).sum(axis=1)
+        needed = np.maximum(needed, np.minimum(needed * parallels**0.25, _FEW_KNOTS))
+        pieces = np.clip(np.ceil(needed), 2, _MOST_KNOTS).astype(int)
+        steps = widths / pieces
+        heights *= 1 + np.minimum(self.frequencies * steps[:, None], 2.0)[:, :, None] ** 2 / 12
         curves = []
-        for height, frequencies, (low, high), parallel in zip(
-            heights, self.frequencies, reaches, parallels, strict=True
+        for height, frequencies, low, step, count in zip(
+            heights, self.frequencies, reaches[:, 0], steps, pieces + 1, strict=True
         ):
-            coarse = np.exp(1j * np.outer(np.linspace(low, high, 24), frequencies))
-            bends = (coarse * frequencies**2 @ height).real / tolerance
-            # The best line over a width h errs by h^2 |g''| / 27 (RMS).
-            per_width = np.sqrt(np.sqrt(len(heights) * (bends**2).mean(axis=0).max()) / 27)
-            needed = per_width * (high - low)
-            # The few knots of nearly parallel curves line up, so their errors do not cancel.
-            needed = max(needed, min(needed * parallel**0.25, _FEW_KNOTS))
-            pieces = int(np.clip(np.ceil(needed), 2, _MOST_KNOTS))
-            knots, width = np.linspace(low, high, pieces + 1, retstep=True)
-            overshoot = 1 + np.minimum(frequencies * width, 2.0) ** 2 / 12
-            values = np.exp(1j * np.outer(knots, frequencies)) * overshoot @ height
-            curves.append((knots, values.real))
+            values = _on_grid(low, step, count, frequencies) @ height
+            curves.append((low + step * np.arange(count), values.real))
         return curves
+
+
+def _on_grid(
+    start: Floats, step: Floats, count: int, frequencies: Floats
+) -> NDArray[np.complex128]:
+    """Complex waves at even points: (..., count, frequencies). Each point turns the one before."""
+    waves = np.empty((*start.shape, count, frequencies.shape[-1]), np.complex128)
+    waves[..., 0, :] = np.exp(1j * start[..., None] * frequencies)
+    waves[..., 1:, :] = np.exp(1j * step[..., None] * frequencies)[..., None, :]
+    return waves.cumprod(axis=-2)
 
 
 def _flattened(density: Floats, noise: float) -> Floats:

@@ -56,11 +56,8 @@ class Frame:
     task: Task
 
     @classmethod
-    def fit(
-        cls, whole: Sample, some: Sample, task: Task, *, warp: bool, box: Box | None
-    ) -> "Frame":
+    def fit(cls, whole: Sample, some: Sample, task: Task, *, warp: bool, box: Box) -> "Frame":
         """Take ranges from the whole table, and moments from some of its rows."""
-        box = box or Box.around(whole.inputs)
         mixed = box.upper > box.lower
         mixed[[*task.codes, *task.ignored]] = False
         if len(some.inputs) > 100 * _FEWEST_EXCEPTIONS:
@@ -142,9 +139,10 @@ class Frame:
         return Term(direction, knots, values[distinct] * self.target_scales, kind)
 
     def reach(self, loadings: Floats) -> Floats:
-        """The least and greatest projection of the standardised box."""
+        """The least and greatest projection of the standardised box, on one or more directions."""
         corners = np.array([self.box.lower, self.box.upper])[:, self.columns]
-        return np.sort((corners - self.means) / self.scales * loadings, axis=0).sum(axis=1)
+        ends = (corners - self.means) / self.scales * loadings[..., None, :]
+        return np.sort(ends, axis=-2).sum(axis=-1)
 
 
 def _moments(

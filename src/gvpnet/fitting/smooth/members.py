@@ -13,7 +13,7 @@ from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.proposals import curve_gains, propose, scaled_residuals
 from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.solver import FIRST_MODES, State, improve
-from gvpnet.kernels.threads import map_threads
+from gvpnet.kernels.threads import take_turns
 
 _FIRST_AXES, _MORE_AXES = 12, 16
 _CLEAR_GAIN = 16.0
@@ -118,19 +118,26 @@ def grow_together(
     members: Sequence[Member],
     sizes: Sequence[int],
     rounds: int,
-    enough: Callable[[dict[int, float]], bool],
+    needed: Callable[[dict[int, float]], int],
     options: RunOptions,
 ) -> dict[int, float]:
-    """Grow through ``sizes`` until ``enough`` says so. Return each size's held-out error."""
+    """Grow through ``sizes``, and return each one's held-out error.
+
+    From the errors so far, ``needed`` tells how many more sizes are sure to be wanted. Members
+    wait for each other only after that many.
+    """
+
+    def grow(member: Member, size: int) -> None:
+        if member is members[0]:
+            terms = "1 term" if size == 1 else f"{size} terms"
+            options.progress(f"Fitting {terms}", 0.85 * sizes.index(size) / len(sizes))
+        member.grow(size, rounds)
+
     errors: dict[int, float] = {}
-    for done, size in enumerate(sizes):
-        terms = "1 term" if size == 1 else f"{size} terms"
-        options.progress(f"Fitting {terms}", 0.85 * done / len(sizes))
-        grow = partial(Member.grow, size=size, rounds=rounds)
-        map_threads(grow, members, member_threads(members, size))
-        errors[size] = pooled_error(members, size)
-        if enough(errors):
-            break
+    while ahead := sizes[len(errors) :][: needed(errors)]:
+        chains = [[partial(grow, member, size) for size in ahead] for member in members]
+        take_turns(chains, member_threads(members, ahead[-1]))
+        errors |= {size: pooled_error(members, size) for size in ahead}
     return errors
 
 
@@ -144,7 +151,16 @@ def pooled_error(members: Sequence[Member], size: int) -> float:
     return float(error * scales[0] if len(scales) == 1 else error)
 
 
+def until_stalled(errors: dict[int, float], patience: int, gain: float) -> int:
+    """The fewest further sizes after which ``has_stalled`` can be true."""
+    values = list(errors.values())
+    for further in range(patience):
+        recent = patience - further
+        if len(values) > recent and min(values[-recent:]) > (1 - gain) * min(values[:-recent]):
+            return further
+    return patience if values else patience + 1
+
+
 def has_stalled(errors: dict[int, float], patience: int, gain: float) -> bool:
     """Whether the last ``patience`` sizes all failed to cut the best error by this share."""
-    values = list(errors.values())
-    return len(values) > patience and min(values[-patience:]) > (1 - gain) * min(values[:-patience])
+    return until_stalled(errors, patience, gain) == 0

@@ -1,6 +1,6 @@
 """A table made ready for the solver: merged, shuffled, standardised and cut into folds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -11,10 +11,11 @@ from gvpnet._types import Floats
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import Fit, Source, Task
 from gvpnet.fitting.smooth.frame import Frame
-from gvpnet.fitting.smooth.rows import Chunk, Rows, StreamedRows, chunk_cuts
+from gvpnet.fitting.smooth.rows import SAMPLED_ROWS, Chunk, Rows, StreamedRows, chunk_cuts
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Network
+from gvpnet.network.box import Box
 
 _MOMENT_ROWS = 10_000
 
@@ -26,6 +27,8 @@ class Problem:
     folds: list[slice]
     source: Source | None
     n_jobs: int | None
+    abridged: bool = False
+    """Whether to ready only a sample of the rows in no fold, which is all that a search reads."""
 
     @classmethod
     def of(
@@ -38,19 +41,22 @@ class Problem:
         source: Source | None = None,
         n_jobs: int | None = 1,
     ) -> "Problem":
-        frame = Frame.fit(
-            table.sample,
-            table.take(slice(_MOMENT_ROWS)),
-            task,
-            warp=warp,
-            box=source.box if source else None,
-        )
+        box = source.box if source else Box.around(table.sample.inputs, n_jobs)
+        frame = Frame.fit(table.sample, table.take(slice(_MOMENT_ROWS)), task, warp=warp, box=box)
         return cls(table, frame, folds, source, n_jobs)
+
+    def ignoring(self, inputs: set[int]) -> "Problem":
+        """The same problem with no other inputs left out than these, and no warps."""
+        task = replace(self.frame.task, ignored=tuple(sorted(inputs)))
+        some = self.table.take(slice(_MOMENT_ROWS))
+        frame = Frame.fit(self.table.sample, some, task, warp=False, box=self.frame.box)
+        return replace(self, frame=frame)
 
     @cached_property
     def parts(self) -> list[list[Chunk]]:
         """The chunks of each fold, and last those of the rows in no fold."""
-        rest = slice(self.folds[-1].stop if self.folds else 0, len(self.table))
+        start, stop = self.folds[-1].stop if self.folds else 0, len(self.table)
+        rest = slice(start, min(stop, start + SAMPLED_ROWS) if self.abridged else stop)
         return [
             map_threads(self._chunk, chunk_cuts(part), self.n_jobs) for part in [*self.folds, rest]
         ]

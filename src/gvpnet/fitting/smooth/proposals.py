@@ -8,11 +8,14 @@ from gvpnet.fitting.smooth.monotone import allowed_directions
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.kernels.binning import add_hat_sums
+from gvpnet.kernels.threads import map_threads
 
 CURVE_KNOTS = 9
 _REACH = 2.5
 _MOST_INPUTS = 128
 _RANDOM_CANDIDATES = 48
+_WORTH_THREADS = 3000
+"""In rows."""
 
 
 def propose(state: State, rows: Rows, mixed: int, count: int, rng: np.random.Generator) -> Floats:
@@ -38,7 +41,12 @@ def propose(state: State, rows: Rows, mixed: int, count: int, rng: np.random.Gen
         candidates = allowed_directions(candidates, signs)
     variances = np.vecdot(candidates @ covariance, candidates)
     candidates = candidates[variances > 0] / np.sqrt(variances[variances > 0, None])
-    gains = curve_gains(candidates @ features, residuals, sample, candidates @ signs > 0)
+
+    def gains_along(block: Floats) -> Floats:
+        return curve_gains(block @ features, residuals, sample, block @ signs > 0)
+
+    blocks = np.array_split(candidates, 2 if len(sample) >= _WORTH_THREADS else 1)
+    gains = np.concatenate(map_threads(gains_along, blocks, rows.n_jobs))
     overlaps = np.minimum(np.abs(candidates @ covariance @ candidates.T), 1)
     directions = np.zeros((count, len(sample.features)))
     for direction in directions:
@@ -61,7 +69,8 @@ def curve_gains(
     """The squared error that a coarse curve along each unit-variance projection would remove."""
     bands = np.zeros((len(projections), 2, CURVE_KNOTS))
     moments = np.zeros((len(projections), len(residuals), CURVE_KNOTS))
-    positions = (projections + _REACH) * ((CURVE_KNOTS - 1) / (2 * _REACH))
+    positions = projections + _REACH
+    positions *= (CURVE_KNOTS - 1) / (2 * _REACH)
     add_hat_sums(positions, sample.weights, residuals, bands, moments)
     grams = np.zeros((len(projections), CURVE_KNOTS, CURVE_KNOTS))
     knots = np.arange(CURVE_KNOTS)

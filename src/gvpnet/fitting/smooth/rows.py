@@ -13,7 +13,8 @@ from gvpnet.fitting.result import Sample, Source
 from gvpnet.kernels.threads import row_chunks, sum_threads
 
 CHUNK_ROWS = 2048
-_SAMPLED_ROWS, _LONG_CHUNK_ROWS = 16 * CHUNK_ROWS, 4 * CHUNK_ROWS
+SAMPLED_ROWS = 16 * CHUNK_ROWS
+_LONG_CHUNK_ROWS = 4 * CHUNK_ROWS
 _MOST_RUNS = 16
 _SHORTEST_RUN = 80_000
 """In rows times terms. Less is not worth waking a thread for."""
@@ -21,7 +22,7 @@ _SHORTEST_RUN = 80_000
 
 def chunk_cuts(rows: slice) -> list[slice]:
     """Short chunks as far as samples reach. Longer ones then hand over the GIL less often."""
-    middle = min(rows.start + _SAMPLED_ROWS, rows.stop)
+    middle = min(rows.start + SAMPLED_ROWS, rows.stop)
     short = row_chunks(middle, CHUNK_ROWS, rows.start)
     return short + row_chunks(rows.stop, _LONG_CHUNK_ROWS, middle)
 
