@@ -97,10 +97,13 @@ class Frame:
         axes[[warp.feature for warp in self.warps]] = self.n_mixed + np.arange(len(self.warps))
         return axes
 
-    def chunk(self, rows: Sample) -> Chunk:
-        features = np.empty((len(self.form.signs), len(rows.weights)))
-        standard = features[: self.n_mixed]
-        np.subtract(rows.inputs.T[self.columns], self.means[:, None], out=standard)
+    def chunk(self, rows: Sample, out: Floats | None = None) -> Chunk:
+        """Standardise the rows, with their features in ``out`` if it is given."""
+        features = np.empty((len(self.form.signs), len(rows.weights))) if out is None else out
+        standard, inputs = features[: self.n_mixed], rows.inputs
+        if self.n_mixed < inputs.shape[1]:
+            inputs = inputs.take(self.columns, axis=1)
+        np.subtract(inputs.T, self.means[:, None], out=standard)
         standard /= self.scales[:, None]
         for feature, warp in enumerate(self.warps, self.n_mixed):
             features[feature] = warp(standard[warp.feature])

@@ -57,12 +57,13 @@ class Problem:
         """The chunks of each fold, and last those of the rows in no fold."""
         start, stop = self.folds[-1].stop if self.folds else 0, len(self.table)
         rest = slice(start, min(stop, start + SAMPLED_ROWS) if self.abridged else stop)
-        return [
-            map_threads(self._chunk, chunk_cuts(part), self.n_jobs) for part in [*self.folds, rest]
-        ]
+        # The system provides one large block much sooner than many small ones.
+        block = np.empty((rest.stop, len(self.frame.form.signs)))
 
-    def _chunk(self, rows: slice) -> Chunk:
-        return self.frame.chunk(self.table.take(rows))
+        def chunk(rows: slice) -> Chunk:
+            return self.frame.chunk(self.table.take(rows), block[rows].reshape(block[rows].T.shape))
+
+        return [map_threads(chunk, chunk_cuts(part), self.n_jobs) for part in [*self.folds, rest]]
 
     @property
     def is_level(self) -> bool:
