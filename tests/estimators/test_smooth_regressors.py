@@ -211,3 +211,21 @@ def test_grid_search_over_a_pipeline_prefers_the_true_number_of_terms():
 def test_bad_settings_are_named(model, message):
     with pytest.raises(InputError, match=message):
         model.fit(*ridges(20))
+
+
+def test_threads_change_nothing_in_a_pursuit_that_searches_on_a_sample():
+    X, y = ridges(60_000)
+    X = np.column_stack([X, np.random.default_rng(1).normal(size=len(X))])
+    one, two = (ProjectionPursuitRegressor(2, n_jobs=n).fit(X, y) for n in (1, 2))
+    np.testing.assert_array_equal(one.predict(X), two.predict(X))
+    assert one.feature_importances_[4] == 0
+    assert np.std(one.predict(X) - y) < 0.051
+
+
+@pytest.mark.parametrize("weight", [0.0, 1.0])
+def test_a_gap_in_a_matrix_is_fitted_as_in_a_frame(weight):
+    X, y = ridges(120)
+    X[0, 1], weights = np.nan, np.append(weight, np.ones(119))
+    fits = [ProjectionPursuitRegressor(1).fit(rows, y, weights) for rows in (X, pl.DataFrame(X))]
+    assert np.isfinite(fits[0].predict(X)).all()
+    np.testing.assert_array_equal(fits[0].predict(X), fits[1].predict(X))

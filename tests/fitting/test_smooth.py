@@ -11,13 +11,14 @@ from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import REGRESSION, Sample
 from gvpnet.fitting.smooth import basis, curvature
 from gvpnet.fitting.smooth.descent import Objective
-from gvpnet.fitting.smooth.members import Member
+from gvpnet.fitting.smooth.members import Member, has_stalled, until_stalled
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.quadratic import Quadratic
-from gvpnet.fitting.smooth.rows import Rows
+from gvpnet.fitting.smooth.rows import SAMPLED_ROWS, Chunk, Rows
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.binning import add_hat_sums, solve_chain
+from gvpnet.kernels.hashing import row_hashes
 from gvpnet.kernels.sines import MARGIN, TANGENT_REACH
 
 seeds = st.integers(0, 10_000)
@@ -177,3 +178,35 @@ def test_more_terms_than_inputs_still_lower_the_error_on_the_rows(seed):
     for size in 5, 10, 17, 26:
         member.grow(size, 3)
     assert (np.diff([state.error for state in member.by_size.values()]) < 0).all()
+
+
+@given(st.lists(st.floats(0.9, 1.1), max_size=7), st.integers(1, 3))
+def test_the_sizes_grown_ahead_are_just_those_that_no_result_could_spare(values, patience):
+    def stalls(errors):
+        recent, before = errors[-patience:], errors[:-patience]
+        return bool(before) and min(recent) > 0.99 * min(before)
+
+    errors = dict(enumerate(values))
+    fewest = next(further for further in range(5) if stalls(values + [9.0] * further))
+    assert until_stalled(errors, patience, 0.01) == fewest
+    assert has_stalled(errors, patience, 0.01) == stalls(values)
+
+
+def test_a_long_table_is_ordered_by_hash_and_abridged_to_its_leading_rows():
+    rng = np.random.default_rng(0)
+    inputs, weights = rng.normal(size=(140_000, 3)) * [1, 0, 5], rng.uniform(1, 2, 140_000)
+    table = DistinctRows.of(Sample(inputs, inputs[:, :1] ** 2, weights), 0, n_jobs=2)
+    np.testing.assert_array_equal(table.originals, np.argsort(row_hashes(inputs, 0)))
+    np.testing.assert_array_equal(table.originals[table.places], np.arange(len(inputs)))
+    np.testing.assert_allclose(table.weights[table.places], weights / weights.mean())
+
+    problem = Problem.of(table, table.folds(1, 0.2), REGRESSION, warp=False, n_jobs=2)
+    frame, whole = problem.frame, Chunk.join(problem.everything())
+    np.testing.assert_array_equal(
+        [frame.box.lower, frame.box.upper], [inputs.min(0), inputs.max(0)]
+    )
+    standard = (inputs[table.originals][:, [0, 2]] - frame.means) / frame.scales
+    np.testing.assert_array_equal(whole.features, standard.T)
+    some = Chunk.join(replace(problem, abridged=True).everything())
+    assert len(some) == problem.folds[0].stop + SAMPLED_ROWS
+    np.testing.assert_array_equal(some.features, whole.features[:, : len(some)])

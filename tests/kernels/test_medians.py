@@ -16,10 +16,10 @@ def awkward_columns(rows):
     return X
 
 
-@pytest.mark.parametrize("rows", [100_000, 100_001])
-def test_a_median_is_exact_or_declined(rows):
+@pytest.mark.parametrize(("rows", "n_jobs"), [(100_000, 1), (100_001, 4), (100_000, 9)])
+def test_a_median_is_exact_or_declined(rows, n_jobs):
     X = awkward_columns(rows)
-    found = bracketed_medians(X)
+    found = bracketed_medians(X, n_jobs)
     np.testing.assert_array_equal(found[:3], np.sort(X[:, :3], axis=0)[(rows - 1) // 2])
     assert np.isnan(found[3:]).all()
 

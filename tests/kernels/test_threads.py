@@ -1,11 +1,12 @@
 import threading
 from concurrent.futures import CancelledError
+from functools import partial
 
 import numpy as np
 import pytest
 
 from gvpnet.kernels.team import teamwork
-from gvpnet.kernels.threads import call_threads, map_threads, sum_threads
+from gvpnet.kernels.threads import call_threads, map_threads, sum_threads, take_turns
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2, 3, 7])
@@ -95,3 +96,47 @@ def test_helpers_follow_the_callers_floating_point_settings():
 
     with np.errstate(over="raise"):
         assert map_threads(setting, range(2), 2) == ["raise", "raise"]
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2, 7])
+def test_chains_that_take_turns_each_run_whole_and_in_order(n_jobs):
+    lengths, logs = [3, 0, 40, 1, 8], [[] for _ in range(5)]
+
+    def job(log, step):
+        before = len(log)
+        map_threads(np.sort, [np.arange(20_000.0)] * 2, n_jobs)
+        log.append((before, step))
+
+    pairs = zip(logs, lengths, strict=True)
+    take_turns([[partial(job, log, step) for step in range(n)] for log, n in pairs], n_jobs)
+    assert logs == [[(step, step) for step in range(n)] for n in lengths]
+
+
+def test_chains_rotate_so_that_none_is_left_for_last():
+    order = []
+    take_turns([[partial(order.append, name)] * 2 for name in "abc"], 1)
+    assert "".join(order) == "abcabc"
+
+
+def test_chains_run_side_by_side():
+    meeting, arrivals = threading.Barrier(2, timeout=30), []
+    take_turns([[lambda: arrivals.append(meeting.wait())] * 3] * 2, 2)
+    assert sorted(arrivals) == [0, 0, 0, 1, 1, 1]
+
+
+def test_an_interrupt_ends_the_other_chains_at_their_next_turn():
+    started, interrupted, helpers = threading.Event(), threading.Event(), []
+
+    def job():
+        if threading.current_thread() is threading.main_thread():
+            assert started.wait(30)
+            raise KeyboardInterrupt
+        helpers.append(threading.current_thread())
+        started.set()
+        assert interrupted.wait(30)
+
+    with pytest.raises(KeyboardInterrupt):
+        take_turns([[job] * 5] * 3, 2)
+    interrupted.set()
+    helpers[0].join(30)
+    assert len(helpers) == 1

@@ -138,7 +138,8 @@ class NetworkEstimator(BaseEstimator):
     ) -> Fit:
         signs = _signs(self.monotone, columns, targets)
         task = Task(classify=bool(targets.classes), codes=columns.codes, monotone=signs)
-        sample = _sample(columns.encode(table), targets.values, targets.weights)
+        # Learning the columns has already found the gaps in every row that has weight.
+        sample = _sample(columns.encode(table, check_finite=False), targets.values, targets.weights)
         with _one_blas_thread(), teamwork(thread_count(options.n_jobs)):
             fit = self._fit_sample(sample, options, task)
             lower = fit.network.lower.copy()

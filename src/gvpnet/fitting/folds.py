@@ -14,6 +14,7 @@ from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.result import Sample
 from gvpnet.kernels.hashing import Hashes, row_hashes
 from gvpnet.kernels.sorting import sort_with_order
+from gvpnet.kernels.threads import map_threads, row_chunks
 
 _LARGEST_FOLD = 6000
 
@@ -38,11 +39,19 @@ class DistinctRows:
         # Without its last two bits, a hash reads as a finite float of the same rank.
         order, ordered = sort_with_order((inputs >> np.uint64(2)).view(np.float64))
         if _changes(ordered.view(np.uint64)).all():
-            numbers, weights = np.arange(len(order)), sample.weights[order]
-            places = np.empty_like(numbers)
-            places[order] = numbers
-            return cls(sample, order, places, weights / weights.mean(), numbers)
+            return cls._without_repeats(sample, order, n_jobs)
         return cls._with_repeats(sample, inputs, row_hashes(sample.targets, seed + 1))
+
+    @classmethod
+    def _without_repeats(cls, sample: Sample, order: Ints, n_jobs: int | None) -> "DistinctRows":
+        numbers, places, weights = np.arange(len(order)), np.empty_like(order), np.empty(len(order))
+
+        def fill(rows: slice) -> None:
+            places[order[rows]], weights[rows] = numbers[rows], sample.weights[order[rows]]
+
+        map_threads(fill, row_chunks(len(order), 65_536), n_jobs)
+        weights /= weights.mean()
+        return cls(sample, order, places, weights, numbers)
 
     @classmethod
     def _with_repeats(cls, sample: Sample, inputs: Hashes, targets: Hashes) -> "DistinctRows":
