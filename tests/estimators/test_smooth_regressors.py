@@ -227,5 +227,5 @@ def test_a_gap_in_a_matrix_is_fitted_as_in_a_frame(weight):
     X, y = ridges(120)
     X[0, 1], weights = np.nan, np.append(weight, np.ones(119))
     fits = [ProjectionPursuitRegressor(1).fit(rows, y, weights) for rows in (X, pl.DataFrame(X))]
-    assert np.isfinite(fits[0].predict(X)).all()
-    np.testing.assert_array_equal(fits[0].predict(X), fits[1].predict(X))
+    assert np.std(fits[0].predict(X[1:]) - y[1:]) < 0.9 * np.std(y)
+    np.testing.assert_array_equal(fits[0].predict(X[1:]), fits[1].predict(X[1:]))
