@@ -229,3 +229,12 @@ def test_a_gap_in_a_matrix_is_fitted_as_in_a_frame(weight):
     fits = [ProjectionPursuitRegressor(1).fit(rows, y, weights) for rows in (X, pl.DataFrame(X))]
     assert np.std(fits[0].predict(X[1:]) - y[1:]) < 0.9 * np.std(y)
     np.testing.assert_array_equal(fits[0].predict(X[1:]), fits[1].predict(X[1:]))
+
+
+@pytest.mark.parametrize(("row", "typo"), [(0, 100.0), (7, -500.0)])
+def test_one_mistyped_input_does_not_decide_a_pursuit(row, typo):
+    X, y = ridges(600)
+    X[row, 0] = typo
+    model = ProjectionPursuitRegressor().fit(X, y)
+    assert rmse(model, *ridges(500, noise=0, seed=1)) < 0.05
+    assert "shrunk" not in model.summary()

@@ -210,3 +210,13 @@ def test_a_long_table_is_ordered_by_hash_and_abridged_to_its_leading_rows():
     some = Chunk.join(replace(problem, abridged=True).everything())
     assert len(some) == problem.folds[0].stop + SAMPLED_ROWS
     np.testing.assert_array_equal(some.features, whole.features[:, : len(some)])
+
+
+@pytest.mark.parametrize(("rows", "typos", "silenced"), [(400, 1, 1), (400, 0, 0), (30, 1, 0)])
+def test_only_a_far_row_among_many_loses_its_say(rows, typos, silenced):
+    inputs = np.column_stack([np.random.default_rng(0).normal(size=rows), np.arange(rows) == 9])
+    inputs[:typos, 0] = 50.0
+    table = DistinctRows.of(Sample(inputs, inputs[:, :1], np.ones(rows)), 0)
+    problem = Problem.of(table, table.folds(5, 0.2), REGRESSION, warp=False)
+    weights = Chunk.join(chunk for fold in range(5) for chunk in problem.judges(fold)).weights
+    assert table.originals[weights == 0].tolist() == [0] * silenced

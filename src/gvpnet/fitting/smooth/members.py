@@ -42,7 +42,7 @@ class Member:
         members = []
         for fold in range(len(problem.folds)):
             rows, rng = problem.without(fold), np.random.default_rng([seed, fold])
-            member = cls(problem, rows, problem.within(fold), rows.head(search_size), rng)
+            member = cls(problem, rows, problem.judges(fold), rows.head(search_size), rng)
             member.by_size[0] = State.empty(problem.frame.form, member.search_rows)
             members.append(member)
         return members

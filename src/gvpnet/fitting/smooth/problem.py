@@ -18,6 +18,9 @@ from gvpnet.network import Network
 from gvpnet.network.box import Box
 
 _MOMENT_ROWS = 10_000
+_ROWS_PER_EXTREME = 500
+_FEWEST_FENCED = 50
+_LEAST_NEAR_SHARE = 0.85
 
 
 @dataclass(frozen=True)
@@ -90,6 +93,32 @@ class Problem:
 
     def within(self, fold: int) -> Rows:
         return Rows.of(self.parts[fold])
+
+    def judges(self, fold: int) -> Rows:
+        """A fold's rows, with no weight on those that lie far beyond nearly all the table.
+
+        One mistyped input is predicted so wildly that it would decide every choice alone.
+        """
+        lower, upper = self._fences
+        chunks = []
+        for chunk in self.within(fold):
+            inputs = chunk.features[: self.frame.n_mixed].T
+            near = ((lower <= inputs) & (inputs <= upper)).all(axis=1)
+            few = near.mean() >= _LEAST_NEAR_SHARE  # Or else such rows are the table's nature.
+            chunks.append(replace(chunk, weights=chunk.weights * near) if few else chunk)
+        return Rows(tuple(chunks))
+
+    @cached_property
+    def _fences(self) -> tuple[Floats, Floats]:
+        """Each input's range without its few extremes, widened by as much again on either side."""
+        inputs = self.everything().glimpse.features[: self.frame.n_mixed]
+        count = inputs.shape[1]
+        trim = 1 + count // _ROWS_PER_EXTREME
+        ranks = [min(trim, count - 1), max(count - 1 - trim, 0)]
+        low, high = np.partition(inputs, ranks, axis=1)[:, ranks].T
+        # Few rows, or an input with one usual value, give no measure of what is far.
+        width = np.where((high > low) & (count >= _FEWEST_FENCED), high - low, np.inf)
+        return low - width, high + width
 
     def without(self, fold: int) -> Rows:
         """The other rows, starting at a different place for each fold."""
