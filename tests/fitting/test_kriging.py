@@ -3,6 +3,7 @@ import pytest
 from scipy.optimize import approx_fprime
 
 from gvpnet.fitting.folds import DistinctRows
+from gvpnet.fitting.kriging.blend import _shares
 from gvpnet.fitting.kriging.covariance import Covariance, Scale
 from gvpnet.fitting.kriging.likelihood import Block, Likelihood
 from gvpnet.fitting.kriging.process import Kriging
@@ -124,3 +125,14 @@ def test_an_input_with_a_few_exceptions_is_not_mixed():
     X[3:, 1] = 0.0
     table = DistinctRows.of(Sample(X, X[:, :1], np.ones(600)), 0)
     assert Problem.of(table, [], REGRESSION, warp=False).frame.columns.tolist() == [0, 2]
+
+
+def test_one_wild_prediction_of_a_mistyped_row_does_not_decide_the_blend():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 2))
+    X[0, 0] = 300.0
+    table = DistinctRows.of(Sample(X, X[:, 1:], np.ones(400)), 0)
+    problem = Problem.of(table, table.folds(4, 1 / 4), REGRESSION, warp=False)
+    ours, theirs = (problem.all_judges().targets + s * rng.normal(size=400) for s in (0.1, 0.3))
+    ours[0, table.places[0]] = 1000.0
+    assert _shares(ours, Kriging(problem, [], [], theirs, np.ones(1), 0.0)) < 0.1

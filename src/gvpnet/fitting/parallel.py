@@ -220,7 +220,7 @@ def _calibrated(members: list[Member], held_out: Floats) -> tuple[Mixture, Float
     problem = members[0].problem
     if Kriging.suits(problem):  # The process is the steadier partner to mix with.
         return Mixture(), held_out
-    rows = Chunk.join(chunk for member in members for chunk in member.held_out)
+    rows = problem.all_judges()
     additive = np.hstack([member.predict_held_out(member.by_size[0]) for member in members])
     calibrate = for_classes if problem.frame.form.logistic else for_numbers
     mixture = calibrate(rows, held_out, additive)

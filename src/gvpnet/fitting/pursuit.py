@@ -19,7 +19,7 @@ from gvpnet.fitting.smooth.members import (
     until_stalled,
 )
 from gvpnet.fitting.smooth.problem import Problem
-from gvpnet.fitting.smooth.rows import Chunk, Rows
+from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.screening import idle_inputs, missed_inputs
 from gvpnet.fitting.smooth.solver import State, finish, improve, settle
 from gvpnet.fitting.smooth.sparsity import sparsify
@@ -128,7 +128,7 @@ def _fewest_terms(problem: Problem, errors: dict[int, float]) -> int:
 
 def _borne_out(members: list[Member], held_out: list[Floats]) -> Floats:
     """For each output, the slope of held-out targets on predictions if well below 1, or else 1."""
-    rows = Chunk.join(chunk for member in members for chunk in member.held_out)
+    rows = members[0].problem.all_judges()
     predictions = np.hstack(held_out)
     loss = members[0].problem.frame.form.loss
     slopes = best_scale(loss, rows.targets, rows.weights, 0 * predictions, predictions, 1.0)

@@ -6,7 +6,6 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.process import Kriging
-from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.network import Network
 
 _MEMBERS_SHARE = 0.2
@@ -32,7 +31,7 @@ def blend(network: Network, held_out: Floats, kriging: Kriging) -> tuple[Network
 
 
 def _shares(held_out: Floats, kriging: Kriging) -> Floats:
-    rows = Chunk.join(chunk for fold in kriging.problem.parts[:-1] for chunk in fold)
+    rows = kriging.problem.all_judges()
     change = kriging.held_out - held_out
     misses, weights = rows.targets - held_out, rows.weights
     disagreement, gain = change**2 @ weights + 1e-300, (misses * change) @ weights

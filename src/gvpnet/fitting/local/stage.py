@@ -60,7 +60,7 @@ def with_local_terms(
     pairs = zip(problem.folds, member_fits, strict=True)
     by_fold = map_threads(lambda pair: process.at_fold(rows, *pair), pairs, n_jobs)
     changes = np.concatenate(by_fold, axis=2)
-    best, helps = _best_change(rows, held_out, changes, frame.form.loss)
+    best, helps = _best_change(problem.all_judges(), held_out, changes, frame.form.loss)
     if not helps.any():
         return network, held_out
     chosen = zip(process.posteriors(rows, fitted), _VARIANCES[best], strict=True)
@@ -121,7 +121,7 @@ class _Process:
 
 def _best_change(rows: Chunk, held_out: Floats, changes: Floats, loss: Loss) -> tuple[Ints, Bools]:
     """For each output, the best of the candidate changes, and whether it clearly helps."""
-    targets, weights = rows.targets[:, : held_out.shape[1]], rows.weights[: held_out.shape[1]]
+    targets, weights = rows.targets, rows.weights
     before = loss.of_rows(targets, held_out)[0]
     gains = np.array([before - loss.of_rows(targets, held_out + change)[0] for change in changes])
     best = (gains @ weights).argmax(axis=0)

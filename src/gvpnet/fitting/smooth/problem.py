@@ -108,6 +108,9 @@ class Problem:
             chunks.append(replace(chunk, weights=chunk.weights * near) if few else chunk)
         return Rows(tuple(chunks))
 
+    def all_judges(self) -> Chunk:
+        return Chunk.join(chunk for fold in range(len(self.folds)) for chunk in self.judges(fold))
+
     @cached_property
     def _fences(self) -> tuple[Floats, Floats]:
         """Each input's range without its few extremes, widened by as much again on either side."""
