@@ -51,11 +51,11 @@ def call_threads(jobs: Iterable[Callable[[], Any]], n_jobs: int | None) -> list[
 
 def take_turns(chains: Iterable[Iterable[Callable[[], Any]]], n_jobs: int | None) -> None:
     """Run each chain's jobs in order. The chains rotate, so five keep two threads equally busy."""
-    waiting, failed = deque(map(iter, chains)), Event()
+    waiting, stopped = deque(map(iter, chains)), Event()
 
     def serve(_: int) -> None:
         try:
-            while not failed.is_set():
+            while not stopped.is_set():
                 try:
                     chain = waiting.popleft()
                 except IndexError:
@@ -64,13 +64,13 @@ def take_turns(chains: Iterable[Iterable[Callable[[], Any]]], n_jobs: int | None
                     job()
                     waiting.append(chain)
         except BaseException:
-            failed.set()
+            stopped.set()
             raise
 
     try:
         map_threads(serve, range(min(thread_count(n_jobs), len(waiting))), n_jobs)
     finally:
-        failed.set()
+        stopped.set()
 
 
 def _gathered(
