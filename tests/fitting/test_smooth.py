@@ -15,6 +15,7 @@ from gvpnet.fitting.smooth.members import Member, has_stalled, until_stalled
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.quadratic import Quadratic
 from gvpnet.fitting.smooth.rows import SAMPLED_ROWS, Chunk, Rows
+from gvpnet.fitting.smooth.screening import missed_inputs
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.binning import add_hat_sums, solve_chain
@@ -220,3 +221,16 @@ def test_only_a_far_row_among_many_loses_its_say(rows, typos, silenced):
     problem = Problem.of(table, table.folds(5, 0.2), REGRESSION, warp=False)
     weights = Chunk.join(chunk for fold in range(5) for chunk in problem.judges(fold)).weights
     assert table.originals[weights == 0].tolist() == [0] * silenced
+
+
+def test_a_mistyped_row_does_not_hide_an_input_that_should_return():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 3))
+    y = X[:, :1] + 0.2 * X[:, 1:2] + 0.05 * rng.normal(size=(500, 1))
+    X[0, 0] = 100.0
+    table = DistinctRows.of(Sample(X, y, np.ones(500)), 0)
+    whole = Problem.of(table, table.folds(5, 1 / 5), REGRESSION, warp=False)
+    members = Member.for_folds(whole.ignoring({1, 2}), 500, 0)
+    for member in members:
+        member.grow(1, 10)
+    assert {1} == set(missed_inputs(whole, members, 1).tolist()) - {0}

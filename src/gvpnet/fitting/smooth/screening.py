@@ -42,8 +42,7 @@ def idle_inputs(members: Sequence[Member], size: int, candidates: int) -> Ints:
 
 def missed_inputs(whole: Problem, members: Sequence[Member], size: int) -> Ints:
     """The inputs of ``whole`` along which the members' held-out residuals still show a curve."""
-    chunks = [Chunk.join(whole.within(fold)) for fold in range(len(members))]
-    rows, loss = Chunk.join(chunks), whole.frame.form.loss
+    rows, loss = whole.all_judges(), whole.frame.form.loss
     predictions = np.hstack([member.predict_held_out(member.by_size[size]) for member in members])
     residuals = loss.errors(rows.targets, predictions, rows.weights)[1]
     residuals /= np.sqrt(residuals**2 @ rows.weights / rows.weights.sum())[:, None] + 1e-300
