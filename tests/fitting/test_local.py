@@ -51,6 +51,14 @@ def test_the_curves_add_up_to_the_product_and_end_at_zero(seed, rate):
     np.testing.assert_allclose(total, [bands.times(line) for line in forces], atol=0.08)
 
 
+@given(seeds, st.sampled_from([0.01, 3, 1e4]))
+def test_the_matrix_gives_the_same_products(seed, rate):
+    rng = np.random.default_rng(seed)
+    inputs, forces = rng.standard_t(2, size=(40, 3)), rng.normal(size=40)
+    bands = Bands(inputs, np.full(3, rate), 16, seed, 1)
+    np.testing.assert_allclose(bands.matrix() @ forces, bands.times(forces), atol=1e-4)
+
+
 @given(seeds, st.integers(1, 12))
 def test_the_posterior_matches_a_direct_solution_without_the_unweighted_rows(seed, rank):
     rng = np.random.default_rng(seed)

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
+from scipy.linalg import circulant
 
 from gvpnet._types import Floats
 from gvpnet.fitting.directions import even_directions
@@ -70,6 +71,21 @@ class _Group:
         read_from_knots(self.places, self.curves(forces), values)
         return values
 
+    def matrix(self) -> NDArray[np.float32]:
+        """``times`` for each row alone, whose curves are shifts of one shape and need no FFT."""
+        shifted = circulant(fft.irfft(self.spectrum, self.fades.shape[1]))
+        knots, fractions = np.divmod(self.places, 1 << FRACTION_BITS)
+        share = fractions.astype(np.float32) / (1 << FRACTION_BITS)
+        left = np.take_along_axis(self.fades, knots, axis=1) * (1 - share)
+        right = np.take_along_axis(self.fades, knots + 1, axis=1) * share
+        matrix = np.zeros((knots.shape[1], knots.shape[1]), np.float32)
+        for row, values in enumerate(matrix):
+            curves = shifted[knots[:, row]] * left[:, row, None]
+            curves += shifted[knots[:, row] + 1] * right[:, row, None]
+            curves *= self.fades
+            read_from_knots(self.places, curves, values)
+        return matrix
+
 
 class Bands:
     """The covariance between the rows of ``inputs``, with a variance of about 1."""
@@ -87,6 +103,10 @@ class Bands:
         """The product with a vector that has an entry for each row."""
         work = partial(_Group.times, forces=forces.astype(np.float32))
         return sum_threads(work, self._groups, self._n_jobs).astype(np.float64)
+
+    def matrix(self) -> Floats:
+        """The whole covariance, which on a few rows is quicker than many products."""
+        return sum_threads(_Group.matrix, self._groups, self._n_jobs).astype(np.float64)
 
     def curves(self, forces: Floats) -> Iterator[tuple[Floats, Floats, Floats]]:
         """Unit loadings, knots and values (knots, outputs), which add up to each output's product.

@@ -19,6 +19,8 @@ from gvpnet.network import Network
 _FEWEST_ROWS, _MOST_ROWS = 150, 50_000
 _MOST_INPUTS = 12
 _MOST_OUTPUTS = 12
+_ROWS_PER_PRODUCT, _MOST_MATRIX_ROWS = 3, 2000
+"""One product with the covariance costs about as much as this many rows of its matrix."""
 _STRONG_SHARE = 0.22
 _MOST_DIRECTIONS = {1: 1, 2: 128}
 """By the number of inputs."""
@@ -56,7 +58,7 @@ def with_local_terms(
     if not (nearness := find_nearness(inputs, _residuals(rows, fitted, frame.form), n_jobs)):
         return network, held_out
 
-    process = _Process.of(inputs, nearness, frame.form.loss, seed, n_jobs)
+    process = _Process.of(inputs, nearness, problem, seed)
     pairs = zip(problem.folds, member_fits, strict=True)
     by_fold = map_threads(lambda pair: process.at_fold(rows, *pair), pairs, n_jobs)
     changes = np.concatenate(by_fold, axis=2)
@@ -86,27 +88,30 @@ def _residuals(rows: Chunk, fitted: Floats, form: Form) -> Residuals:
 @dataclass(frozen=True)
 class _Process:
     bands: Bands
+    covariance: Callable[[Floats], Floats]
+    """Multiplies a vector."""
     loss: Loss
     steps: int
     n_jobs: int | None
 
     @classmethod
-    def of(
-        cls, inputs: Floats, nearness: Nearness, loss: Loss, seed: int, n_jobs: int | None
-    ) -> "_Process":
+    def of(cls, inputs: Floats, nearness: Nearness, problem: Problem, seed: int) -> "_Process":
         """The more there is to gain, the more directions and steps are spent on it."""
         count, steps = (512, 20) if nearness.share > _STRONG_SHARE else (256, 12)
         count = _MOST_DIRECTIONS.get(len(nearness.rates), count)
-        rates = _WIDENING * nearness.rates
+        rates, form, n_jobs = _WIDENING * nearness.rates, problem.frame.form, problem.n_jobs
         bands = Bands(inputs, rates, count, seed, threads_for(4 * len(inputs), n_jobs))
-        return cls(bands, loss, steps, n_jobs)
+        products = (len(problem.folds) + 1) * form.outputs * steps
+        if len(inputs) <= min(_ROWS_PER_PRODUCT * products, _MOST_MATRIX_ROWS):
+            return cls(bands, bands.matrix().dot, form.loss, steps, 1)
+        return cls(bands, bands.times, form.loss, steps, n_jobs)
 
     def posteriors(self, rows: Chunk, fitted: Floats) -> list[Posterior]:
         """For each output. Under a logistic loss, the mean is one step of Newton's method."""
         pulls = self.loss.of_rows(rows.targets, fitted)[1] * rows.weights
         curvatures = self.loss.curvatures(fitted).clip(_LEAST_CURVATURE) * rows.weights
         return map_threads(
-            lambda pair: Posterior.of(self.bands.times, *pair, self.steps),
+            lambda pair: Posterior.of(self.covariance, *pair, self.steps),
             zip(pulls, curvatures, strict=True),
             self.n_jobs,
         )
