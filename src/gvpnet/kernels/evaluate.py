@@ -99,10 +99,16 @@ def add_terms(
 
 def read_curve(places: Floats, knots: Floats, table: Floats) -> Floats:
     """One level-ended curve, shape (outputs, *places.shape). ``np.interp`` would copy its knots."""
-    values = np.zeros((1, table.shape[1], places.size))
-    curve = pack_curves([knots], [table], [False])
-    add_terms(places.reshape(-1, 1), np.ones((1, 1)), np.zeros(1), curve, values)
-    return values.reshape(table.shape[1], *places.shape)
+    return sum_curves(places[..., None], [knots], [table])
+
+
+def sum_curves(places: Floats, knots: Sequence[Floats], tables: Sequence[Floats]) -> Floats:
+    """Add up a few level-ended curves, which lie along the last axis of ``places``."""
+    count, outputs, rows = len(knots), tables[0].shape[1], places.reshape(-1, len(knots))
+    values = np.zeros((1, outputs, len(rows)))
+    curves = pack_curves(knots, tables, [False] * count)
+    add_terms(rows, np.eye(count), np.zeros(count), curves, values)
+    return values.reshape(outputs, *places.shape[:-1])
 
 
 def column_range(X: Floats) -> tuple[Floats, Floats]:
