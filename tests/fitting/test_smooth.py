@@ -138,7 +138,7 @@ def test_folds_hold_every_row_once_and_keep_equal_inputs_together(seed, rows):
     table = DistinctRows.of(
         Sample(inputs, rng.normal(size=(len(inputs), 1)), np.ones(len(inputs))), 0
     )
-    folds, predictions = table.record(table.folds(5, 0.2), table.take(slice(None)).targets)
+    folds, predictions, _ = table.record(table.folds(5, 0.2), table.take(slice(None)).targets)
     assert set(folds) == set(range(min(5, rows)))
     np.testing.assert_array_equal(folds[rows:], folds[: rows // 4])
     np.testing.assert_array_equal(predictions, table.sample.targets)

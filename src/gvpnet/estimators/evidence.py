@@ -227,6 +227,8 @@ def _calibration(
     hashes += row_hashes(held.targets, _SEED + 1)
     chosen, weights = _smallest_hashes(hashes, held.weights)
     inputs, actual = held.inputs[chosen], held.targets[chosen]
+    if fit.held_shares is not None:  # Leaving out all of a row's copies would slant the baseline.
+        weights, part_folds = weights * fit.held_shares[chosen], np.full(len(part_folds), -1)
     if classify:
         baseline = _class_shares(part, part_folds, folds[chosen])
     else:

@@ -1,8 +1,8 @@
 """Folds drawn from the rows' contents.
 
 Repeated rows are merged and the rest are sorted by a hash. So a weight equals repetition, the
-rows' order does not matter, any run of rows is a fair sample, and rows with equal inputs are left
-out together.
+rows' order does not matter, and any stretch of rows is a fair sample. Rows with equal inputs are
+left out together, unless ``repeats`` finds that new rows will repeat them too.
 """
 
 from dataclasses import dataclass
@@ -11,12 +11,14 @@ from itertools import pairwise
 import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
+from gvpnet.fitting.repeats import MOST_COUNTED, Runs, read_repeats
 from gvpnet.fitting.result import Sample
 from gvpnet.kernels.hashing import Hashes, row_hashes
 from gvpnet.kernels.sorting import sort_with_order
 from gvpnet.kernels.threads import map_threads, row_chunks
 
 _LARGEST_FOLD = 6000
+_HANDS = 24
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,21 @@ class DistinctRows:
     """Shape (distinct rows,): how many independent observations each one counts for."""
     group_starts: Ints
     """The distinct rows at which a fold may begin."""
+    dealt: bool = False
+    """Whether a row recurs, each time with a part of its weight. ``places`` gives its first."""
 
     @classmethod
-    def of(cls, sample: Sample, seed: int, n_jobs: int | None = 1) -> "DistinctRows":
+    def of(
+        cls, sample: Sample, seed: int, n_jobs: int | None = 1, *, classify: bool = False
+    ) -> "DistinctRows":
         inputs = row_hashes(sample.inputs, seed, n_jobs)
         # Without its last two bits, a hash reads as a finite float of the same rank.
         order, ordered = sort_with_order((inputs >> np.uint64(2)).view(np.float64))
-        if _changes(ordered.view(np.uint64)).all():
+        # Weights can stand for repeats too, but only a short table's are read as counts.
+        weighted = len(order) <= MOST_COUNTED and (sample.weights != 1).any()
+        if _changes(ordered.view(np.uint64)).all() and not weighted:
             return cls._without_repeats(sample, order, n_jobs)
-        return cls._with_repeats(sample, inputs, row_hashes(sample.targets, seed + 1))
+        return cls._with_repeats(sample, inputs, seed, classify)
 
     @classmethod
     def _without_repeats(cls, sample: Sample, order: Ints, n_jobs: int | None) -> "DistinctRows":
@@ -54,25 +62,30 @@ class DistinctRows:
         return cls(sample, order, places, weights, numbers)
 
     @classmethod
-    def _with_repeats(cls, sample: Sample, inputs: Hashes, targets: Hashes) -> "DistinctRows":
+    def _with_repeats(
+        cls, sample: Sample, inputs: Hashes, seed: int, classify: bool
+    ) -> "DistinctRows":
+        targets = row_hashes(sample.targets, seed + 1)
         order = np.lexsort((targets, inputs))
-        weights = sample.weights[order]
-        new_inputs = _changes(inputs[order])
-        new_row = new_inputs | _changes(targets[order])
-        groups = np.cumsum(new_inputs) - 1
-        varied = np.bincount(groups, new_row)[groups] > 1
-        # Where the same inputs mostly show several targets, repeats are runs and not copies.
-        replicated = weights[varied].sum() > weights.sum() / 2
-        few_points = replicated and groups[-1] < 100
-        if few_points:  # Leaving one out would lose too much, so leave out single runs.
-            order = np.argsort((inputs + targets), kind="stable")
-            new_inputs = new_row = _changes((inputs + targets)[order])
-        places = np.empty(len(order), dtype=np.int64)
-        places[order] = np.cumsum(new_row) - 1
-        merged = np.add.reduceat(sample.weights[order], np.flatnonzero(new_row))
-        if not replicated or merged.mean() < 1:
-            merged /= merged.mean()
-        return cls(sample, order[new_row], places, merged, np.flatnonzero(new_inputs[new_row]))
+        new_run = _changes(inputs[order]) | _changes(targets[order])
+        run_of, firsts = np.empty_like(order), order[new_run]
+        run_of[order] = np.cumsum(new_run) - 1
+        inputs, targets = inputs[firsts], targets[firsts]
+        new_point = _changes(inputs)
+        runs = Runs(
+            np.cumsum(new_point) - 1,
+            np.unique(targets, return_inverse=True)[1],
+            np.add.reduceat(sample.weights[order], np.flatnonzero(new_run)),
+        )
+        repeats = read_repeats(runs, sample.inputs[firsts[new_point]], classify)
+        keys = inputs + targets * repeats.apart
+        shuffled = np.argsort(keys, kind="stable")
+        starts, weights = np.flatnonzero(_changes(keys[shuffled])), repeats.weights[shuffled]
+        if dealt := repeats.counts is not None and repeats.counts.max() > 1:
+            taken, shares, starts = _deal(repeats.counts[shuffled], seed)
+            shuffled, weights = shuffled[taken], weights[taken] * shares
+        places = np.unique(shuffled, return_index=True)[1][run_of]
+        return cls(sample, firsts[shuffled], places, weights, starts, bool(dealt))
 
     def __len__(self) -> int:
         return len(self.originals)
@@ -97,14 +110,38 @@ class DistinctRows:
         bounds = np.append(self.group_starts, len(self))[cuts].tolist()
         return [slice(start, stop) for start, stop in pairwise(bounds)]
 
-    def record(self, folds: list[slice], predictions: Floats) -> tuple[Ints, Floats]:
-        """Return each original row's fold, or -1, and the predictions for those that have one."""
+    def record(self, folds: list[slice], predictions: Floats) -> tuple[Ints, Floats, Floats | None]:
+        """Return each original row's fold, or -1, and the predictions for those that have one.
+
+        If rows were dealt, these are means over their folds. The third result is then the share of
+        each one's weight that was left out.
+        """
         labels = np.full(len(self), -1, dtype=np.int8)
         for label, fold in enumerate(folds):
             labels[fold] = label
         labels = labels[self.places]
-        return labels, predictions[self.places[labels >= 0]]
+        held = self.places[labels >= 0]
+        if not self.dealt:
+            return labels, predictions[held], None
+        owners, some = self.places[self.originals], slice(len(predictions))
+        sums = np.zeros(predictions.shape)
+        np.add.at(sums, owners[some], predictions * self.weights[some, None])
+        left_out = np.bincount(owners[some], self.weights[some])[held]
+        shares = left_out / np.bincount(owners, self.weights)[held]
+        return labels, sums[held] / left_out[:, None], shares
 
 
-def _changes(hashes: Hashes) -> Bools:
-    return np.append(True, hashes[1:] != hashes[:-1])
+def _deal(counts: Ints, seed: int) -> tuple[Ints, Floats, Ints]:
+    """Deal each row's observations to hands at random, as if they were rows of their own.
+
+    Return the rows in each hand in turn, their shares of those rows, and where a fold may begin.
+    """
+    hands = np.random.default_rng(seed).multinomial(counts, np.full(_HANDS, 1 / _HANDS)).T
+    hand, rows = np.nonzero(hands)
+    # Part of a hand is a poor sample if its rows are few and heavy.
+    groups = hand if len(rows) <= 4 * _LARGEST_FOLD else np.arange(len(rows))
+    return rows, hands[hand, rows] / counts[rows], np.flatnonzero(_changes(groups))
+
+
+def _changes(keys: Hashes | Ints) -> Bools:
+    return np.append(True, keys[1:] != keys[:-1])

@@ -82,7 +82,8 @@ def fit_gvp(
     map_threads(predict_fold, range(folds), options.n_jobs)
     options.progress("Predicting rows left out", 1.0)
     notes = (_leave_out_note(k, len(ordering.knots)),) if k or leave_out == "auto" else ()
-    return Fit(network, pool.sample_folds, held_out, notes, _tie_warnings(sample, ordering))
+    ties = _tie_warnings(sample, ordering)
+    return Fit(network, pool.sample_folds, held_out, notes=notes, warnings=ties)
 
 
 def _draw_pool(sample: Sample, options: RunOptions) -> _Pool:

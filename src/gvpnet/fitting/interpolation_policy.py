@@ -9,6 +9,7 @@ from gvpnet._types import Floats
 from gvpnet.fitting.gvp_leave_out import leave_one_out_predictions
 from gvpnet.fitting.gvp_rows import Ordering, group_equal_rows
 from gvpnet.fitting.interpolation import interpolating_terms
+from gvpnet.fitting.repeats import are_coarse, by_design
 from gvpnet.fitting.result import Fit, RunOptions, Sample
 from gvpnet.kernels.evaluate import project, read_curve
 from gvpnet.kernels.threads import sum_threads, threads_for
@@ -104,10 +105,11 @@ def _cost_at_repeats(fit: Fit, sample: Sample, groups: Ordering) -> float:
     repeats are deliberate, and say nothing of where new rows will fall.
     """
     conflicts, totals = groups.conflicts(sample.targets), groups.totals(sample.weights)
-    single = totals.min()
-    if conflicts[groups.starts].sum() < _FEWEST_CONFLICTS or _repeats_by_design(totals):
+    if conflicts[groups.starts].sum() < _FEWEST_CONFLICTS:
         return 0.0
-    if any(len(np.unique(column)) > len(totals) / 2 for column in sample.inputs.T):
+    runs = group_equal_rows(np.hstack([sample.inputs, sample.targets]), 0)
+    single = runs.totals(sample.weights).min()
+    if by_design(totals / single) or not are_coarse(sample.inputs[groups.order[groups.starts]]):
         return 0.0
     held = fit.folds >= 0
     group = np.empty(len(held), dtype=np.int64)
@@ -123,15 +125,10 @@ def _cost_at_repeats(fit: Fit, sample: Sample, groups: Ordering) -> float:
 def _gain_at_copies(sample: Sample, groups: Ordering) -> float:
     """The share of the RMSE saved if new rows copy a stored one as often as these rows do."""
     totals = groups.totals(sample.weights)
-    if _repeats_by_design(totals):
+    if (totals == totals.min()).mean() < 0.25:  # Chance would leave many that occur only once.
         return 0.0
     copied = (totals >= 2 * totals.min()) & ~groups.conflicts(sample.targets)[groups.starts]
     return float(1 - np.sqrt(1 - np.average(copied, weights=totals)))
-
-
-def _repeats_by_design(totals: Floats) -> bool:
-    """Chance would leave many inputs that occur only once."""
-    return bool((totals == totals.min()).mean() < 0.25)
 
 
 def _without_own_knots(inputs: Floats, origin: Floats, term: Term) -> Floats:

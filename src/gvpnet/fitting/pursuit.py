@@ -49,7 +49,7 @@ def fit_pursuit(
     sample: Sample, options: RunOptions, n_terms: int | None, task: Task = REGRESSION
 ) -> Fit:
     """Fit ``n_terms`` terms or, given None, the fewest whose held-out error is near the best."""
-    table = DistinctRows.of(sample, options.seed, options.n_jobs)
+    table = DistinctRows.of(sample, options.seed, options.n_jobs, classify=task.classify)
     folds = table.folds(1 if options.source or len(table) > _LARGE_TABLE else _FOLDS, 1 / _FOLDS)
     problem = Problem.of(
         table, folds, task, warp=False, source=options.source, n_jobs=options.n_jobs
@@ -89,7 +89,8 @@ def fit_pursuit(
 
 def _most_overfit(curves: Curves, table: DistinctRows) -> float:
     """Generalised cross-validation's ratio, with twice the parameters and a margin."""
-    spent = 2 * (curves.n_parameters + curves.effects.shape[1]) / len(table.group_starts)
+    groups = len(table) if table.dealt else len(table.group_starts)
+    spent = 2 * (curves.n_parameters + curves.effects.shape[1]) / groups
     return _OVERFIT_MARGIN / (1 - spent) if spent < 0.5 else np.inf
 
 

@@ -90,6 +90,8 @@ class Fit:
     """Shape (rows,): the fold in which each row was left out, or -1 if it never was."""
     held_out: Floats
     """Shape (rows with a fold, outputs), in row order: predictions made without the row's fold."""
+    held_shares: Floats | None = None
+    """For the same rows, the share of their copies left out, if copies were spread over folds."""
     notes: tuple[str, ...] = ()
     """Sentences for the user on what the fit decided."""
     warnings: tuple[str, ...] = ()

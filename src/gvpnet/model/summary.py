@@ -82,8 +82,9 @@ def _errors(model: "Model") -> list[str]:
         else:
             baseline = "linear baseline"
             columns |= {"held out": calibration.rmse, baseline: calibration.baseline_rmse}
+        noun = "distinct row" if calibration.weights.max() > 1 else "row"
         remarks.append(
-            f"Held out and {baseline}: the same {_count(len(calibration), 'row')}, "
+            f"Held out and {baseline}: the same {_count(len(calibration), noun)}, "
             "each predicted by a fit that left it out."
         )
     else:

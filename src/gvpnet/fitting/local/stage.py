@@ -50,7 +50,7 @@ def with_local_terms(
     few = len(problem.table) < _FEWEST_ROWS or len(problem.folds) < 2
     if few or frame.task.monotone or frame.form.outputs > _MOST_OUTPUTS:
         return network, held_out
-    rows = Chunk.join(problem.everything().head(_MOST_ROWS))
+    rows = Chunk.join(problem.everything().head(max(_MOST_ROWS, problem.folds[-1].stop)))
     predicted = network.predict(problem.table.take(slice(len(rows))).inputs, n_jobs)
     fitted = frame.standardised(predicted.reshape(len(rows), -1))
     used = np.sort(np.argsort(-importance, kind="stable")[:_MOST_INPUTS])
