@@ -79,7 +79,7 @@ class DistinctRows:
         )
         repeats = read_repeats(runs, sample.inputs[firsts[new_point]], classify)
         keys = inputs + targets * repeats.apart
-        shuffled = np.argsort(keys, kind="stable")
+        shuffled: Ints = np.argsort(keys, kind="stable")
         starts, weights = np.flatnonzero(_changes(keys[shuffled])), repeats.weights[shuffled]
         if dealt := repeats.counts is not None and repeats.counts.max() > 1:
             taken, shares, starts = _deal(repeats.counts[shuffled], seed)

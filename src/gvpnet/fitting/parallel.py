@@ -14,6 +14,7 @@ from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.kriging.blend import blend
 from gvpnet.fitting.kriging.process import Kriging
 from gvpnet.fitting.local.stage import with_local_terms
+from gvpnet.fitting.plane import with_plane
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.loss import best_scale
@@ -107,6 +108,8 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
         if process := Kriging.fit(problem, np.sqrt(squares), options.seed):
             network, held_out, shares = blend(network, held_out, process)
             ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
+    network, held_out, shares = with_plane(problem, network, held_out)
+    ratio += shares * (1 - ratio)
     return problem.result(network, [held_out], error_by_terms=errors, error_ratio=ratio)
 
 

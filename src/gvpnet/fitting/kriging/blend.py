@@ -1,11 +1,10 @@
 """Mixes a network with the process, in the shares that do best on the held-out rows."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.process import Kriging
+from gvpnet.fitting.mixing import mixed_in
 from gvpnet.network import Network
 
 _MEMBERS_SHARE = 0.2
@@ -22,12 +21,8 @@ def blend(network: Network, held_out: Floats, kriging: Kriging) -> tuple[Network
     shares, means = _shares(held_out, kriging), kriging.problem.frame.target_means
     if not shares.any():
         return network, held_out, shares
-    intercept, terms = kriging.terms(shares)
-    intercept += means + (1 - shares) * (network.intercept - means)
-    if (shares < 1).any():
-        terms[:0] = [replace(term, values=term.table * (1 - shares)) for term in network.terms]
     mixed = held_out + shares[:, None] * (kriging.held_out - held_out)
-    return replace(network, intercept=intercept, terms=terms), mixed, shares
+    return mixed_in(network, shares, means, *kriging.terms(shares)), mixed, shares
 
 
 def _shares(held_out: Floats, kriging: Kriging) -> Floats:

@@ -1,0 +1,78 @@
+"""Draws a regression towards a ridge regression, where that does better on the held-out rows.
+
+Curves bend where rows are sparse, so on skewed inputs they can miss a relation that is straight.
+"""
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.mixing import mixed_in
+from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.network import Network
+
+_FEWEST_ROWS, _MOST_ROWS = 30, 20_000
+_MOST_INPUTS = 200
+_PENALTIES = np.geomspace(1e-10, 10, 23)
+"""For each row."""
+_SCATTER = 0.5
+"""About this much of the two's disagreement is single members' scatter, which averaging removes."""
+_DOUBT = 10.0
+"""The disagreement, over the noise, at which half of a share is believed."""
+_NEGLIGIBLE_SHARE = 0.05
+
+
+def with_plane(
+    problem: Problem, network: Network, held_out: Floats
+) -> tuple[Network, Floats, Floats]:
+    """Return the mixture, its standardised held-out predictions, and the plane's shares."""
+    frame, task = problem.frame, problem.frame.task
+    small = _FEWEST_ROWS <= len(problem.table) <= _MOST_ROWS and frame.n_mixed <= _MOST_INPUTS
+    if not small or task.classify or task.monotone or problem.source:
+        return network, held_out, np.zeros(len(held_out))
+    rows = Chunk.join(problem.everything())
+    design = np.vstack([rows.features[: frame.n_mixed], np.ones(len(rows))])
+    coefficients, theirs = _ridge(design, rows, problem.folds)
+    shares = _shares(problem.all_judges(), held_out, theirs)
+    terms = []
+    for output in np.flatnonzero(shares * coefficients[:, :-1].any(axis=1)):
+        slopes = coefficients[output, :-1]
+        length, own = np.linalg.norm(slopes), np.arange(len(shares)) == output
+        knots = frame.reach(slopes / length)
+        values = np.outer(knots * length, shares * own)
+        terms.append(frame.term(slopes / length, knots, values, "smooth"))
+    intercept = shares * coefficients[:, -1] * frame.target_scales
+    network = mixed_in(network, shares, frame.target_means, intercept, terms)
+    return network, held_out + shares[:, None] * (theirs - held_out), shares
+
+
+def _ridge(design: Floats, rows: Chunk, folds: list[slice]) -> tuple[Floats, Floats]:
+    """Coefficients of shape (outputs, inputs + 1), and predictions made without each row's fold.
+
+    The penalty is the one with the least leave-one-out error.
+    """
+    weighted = design * rows.weights
+    gram, moments = weighted @ design.T, weighted @ rows.targets.T
+    strengths, axes = np.linalg.eigh(gram)
+    rotated, inverses = axes.T @ design, 1 / (strengths + _PENALTIES[:, None] * len(rows))
+    spare = np.maximum(1 - inverses @ rotated**2 * rows.weights, 1e-9)
+    errors = np.zeros(len(_PENALTIES))
+    for moment, targets in zip(moments.T, rows.targets, strict=True):
+        misses = (targets - inverses * (moment @ axes) @ rotated) / spare
+        errors += np.log(misses**2 @ rows.weights + 1e-300)
+    gram += _PENALTIES[errors.argmin()] * len(rows) * np.eye(len(gram))
+    held_out = []
+    for fold in folds:
+        own = weighted[:, fold]
+        others = gram - own @ design[:, fold].T, moments - own @ rows.targets[:, fold].T
+        held_out.append(np.linalg.solve(*others).T @ design[:, fold])
+    return np.linalg.solve(gram, moments).T, np.hstack(held_out)
+
+
+def _shares(rows: Chunk, ours: Floats, theirs: Floats) -> Floats:
+    misses, change = rows.targets - ours, theirs - ours
+    gain, disagreement = (misses * change) @ rows.weights, change**2 @ rows.weights + 1e-300
+    best = np.clip(gain / disagreement, 0, 1)[:, None]
+    noise = np.average((misses - best * change) ** 2, axis=1, weights=rows.weights)
+    shares = (gain - _SCATTER * disagreement) / ((1 - _SCATTER) * disagreement + _DOUBT * noise)
+    return np.where(shares > _NEGLIGIBLE_SHARE, np.minimum(shares, 1.0), 0.0)

@@ -1,0 +1,38 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.linear_model import LinearRegression
+
+from gvpnet import Network, ParallelGVPRegressor
+from gvpnet.fitting.folds import DistinctRows
+from gvpnet.fitting.plane import with_plane
+from gvpnet.fitting.result import REGRESSION, Sample
+from gvpnet.fitting.smooth.problem import Problem
+
+
+@given(st.integers(0, 10_000))
+def test_the_plane_takes_over_only_the_output_that_it_predicts_better(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(200, 3)) * [1, 100, 0.01] + [0, 1e8, 5]
+    straight = (X - X[0]) @ [2.0, -0.01, 30.0] + 7
+    Y = np.column_stack([straight, np.sin(5 * X[:, 0]), np.full(200, 3.0)])
+    table = DistinctRows.of(Sample(X, Y, rng.uniform(0.5, 2, 200)), 0)
+    problem = Problem.of(table, table.folds(4, 1 / 4), REGRESSION, warp=True)
+    box, actual = problem.frame.box, problem.all_judges().targets
+    level = Network([1.0, 2.0, 3.0], [], box.lower, box.upper, box.origin)
+    network, held_out, shares = with_plane(problem, level, actual * [[0], [1], [1]])
+    np.testing.assert_allclose(shares, [1, 0, 0], atol=1e-6)
+    np.testing.assert_allclose(held_out, actual, atol=1e-5)
+    np.testing.assert_allclose(network.predict(X) - [0, 2, 3], Y * [1, 0, 0], atol=1e-5)
+
+
+def test_a_sum_of_very_skewed_inputs_is_predicted_as_well_as_by_least_squares():
+    rng = np.random.default_rng(0)
+    X = np.exp(2 * rng.normal(size=(900, 1)) + 0.3 * rng.normal(size=(900, 45)))
+    y = X[:, :6].sum(axis=1) + 0.1 * rng.normal(size=900)
+    new = 300 + np.flatnonzero((X[300:] < X[:300].max(axis=0)).all(axis=1))
+    ours, theirs = (
+        np.std(model.fit(X[:300], y[:300]).predict(X[new]) - y[new])
+        for model in (ParallelGVPRegressor(), LinearRegression())
+    )
+    assert ours < 1.2 * theirs
