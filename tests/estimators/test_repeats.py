@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 
 import gvpnet
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.result import Sample
+from gvpnet.fitting.result import Sample, Task
 
 classifiers = pytest.mark.parametrize(
     "estimator", [gvpnet.ProjectionPursuitClassifier, gvpnet.ParallelGVPClassifier]
@@ -29,9 +29,9 @@ def survey(rows, levels, inputs, seed=0):
     return X, 1.0 * (rng.random(rows) < chances), chances
 
 
-def table_of(X, y, weights=None, classify=True):
+def table_of(X, y, weights=None, classify=True, codes=()):
     weights = np.ones(len(X)) if weights is None else weights
-    return DistinctRows.of(Sample(X, y[:, None], weights), 0, classify=classify)
+    return DistinctRows.of(Sample(X, y[:, None], weights), 0, task=Task(classify, codes))
 
 
 @classifiers
@@ -96,6 +96,31 @@ def test_dealt_rows_keep_their_weight_and_are_recorded_by_their_share(seed, rows
     assert shares.sum() == pytest.approx(some.weights.sum())
 
 
+@pytest.mark.parametrize("rarity", [0.5, 0.01])
+@pytest.mark.parametrize(("levels", "inputs", "codes"), [(12, 2, ()), (144, 1, (0,))])
+def test_well_filled_cells_count_in_full(rarity, levels, inputs, codes):
+    rng = np.random.default_rng(0)
+    X = rng.integers(levels, size=(15_000, inputs)).astype(float)
+    table = table_of(X, 1.0 * (rng.random(len(X)) < rarity), codes=codes)
+    assert table.dealt
+    assert table.weights.sum() == pytest.approx(len(X))
+
+
+@classifiers
+@pytest.mark.parametrize("weight", [1e3, 1e17])
+def test_large_counts_give_the_cells_shares(estimator, weight):
+    X, y = np.repeat([[0.0], [1.0], [2.0]], 2, axis=0), np.tile([0, 1], 3)
+    model = estimator().fit(X, y, sample_weight=weight * np.array([9, 1, 5, 5, 2, 8]))
+    assert_allclose(model.predict_proba(X[::2])[:, 1], [0.1, 0.5, 0.8], atol=0.01)
+
+
+@classifiers
+def test_constant_inputs_give_the_classes_shares(estimator):
+    model = estimator().fit(np.ones((400, 2)), np.repeat(list("abc"), [200, 120, 80]))
+    assert_allclose(model.predict_proba([[1, 1]]), [[0.5, 0.3, 0.2]], atol=0.01)
+    assert "constant" in model.summary()
+
+
 def test_class_weights_are_not_taken_for_repeats():
     X, y, _ = survey(3000, 4, 4)
     plain, weighted = table_of(X, y), table_of(X, y, np.where(y, 10.0, 0.7))
@@ -109,7 +134,7 @@ def test_weights_that_are_not_counts_keep_a_row_in_one_fold(kind):
     X, y, _ = survey(400, 4, 12)
     rng = np.random.default_rng(0)
     weights = {
-        "survey": rng.uniform(100, 5000, 400),
+        "survey": rng.uniform(100, 5000, 400).round(),
         "bootstrap": np.maximum(rng.poisson(1, 400), 1.0),
     }.get(kind, np.full(400, 10.0))
     rows = slice(60 if kind == "continuous" else None)
@@ -125,3 +150,9 @@ def test_replicates_are_left_out_together_unless_they_would_fill_a_sample():
     for runs, groups in (3, 150), (101, 150 * 101):
         X = np.repeat(points, runs, axis=0)
         assert len(table_of(X, rng.normal(size=len(X)), classify=False).group_starts) == groups
+
+
+def test_a_few_weighted_means_are_not_taken_for_counts():
+    doses = np.arange(8.0)
+    table = table_of(doses[:, None], np.sqrt(doses), np.full(8, 20.0), classify=False)
+    assert_array_equal(table.weights, np.ones(8))

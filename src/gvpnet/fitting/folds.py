@@ -12,7 +12,7 @@ import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.repeats import MOST_COUNTED, Runs, read_repeats
-from gvpnet.fitting.result import Sample
+from gvpnet.fitting.result import REGRESSION, Sample, Task
 from gvpnet.kernels.hashing import Hashes, row_hashes
 from gvpnet.kernels.sorting import sort_with_order
 from gvpnet.kernels.threads import map_threads, row_chunks
@@ -39,7 +39,7 @@ class DistinctRows:
 
     @classmethod
     def of(
-        cls, sample: Sample, seed: int, n_jobs: int | None = 1, *, classify: bool = False
+        cls, sample: Sample, seed: int, n_jobs: int | None = 1, task: Task = REGRESSION
     ) -> "DistinctRows":
         inputs = row_hashes(sample.inputs, seed, n_jobs)
         # Without its last two bits, a hash reads as a finite float of the same rank.
@@ -48,7 +48,7 @@ class DistinctRows:
         weighted = len(order) <= MOST_COUNTED and (sample.weights != 1).any()
         if _changes(ordered.view(np.uint64)).all() and not weighted:
             return cls._without_repeats(sample, order, n_jobs)
-        return cls._with_repeats(sample, inputs, seed, classify)
+        return cls._with_repeats(sample, inputs, seed, task)
 
     @classmethod
     def _without_repeats(cls, sample: Sample, order: Ints, n_jobs: int | None) -> "DistinctRows":
@@ -62,9 +62,7 @@ class DistinctRows:
         return cls(sample, order, places, weights, numbers)
 
     @classmethod
-    def _with_repeats(
-        cls, sample: Sample, inputs: Hashes, seed: int, classify: bool
-    ) -> "DistinctRows":
+    def _with_repeats(cls, sample: Sample, inputs: Hashes, seed: int, task: Task) -> "DistinctRows":
         targets = row_hashes(sample.targets, seed + 1)
         order = np.lexsort((targets, inputs))
         new_run = _changes(inputs[order]) | _changes(targets[order])
@@ -77,10 +75,12 @@ class DistinctRows:
             np.unique(targets, return_inverse=True)[1],
             np.add.reduceat(sample.weights[order], np.flatnonzero(new_run)),
         )
-        repeats = read_repeats(runs, sample.inputs[firsts[new_point]], classify)
+        numbers = np.delete(sample.inputs[firsts[new_point]], task.codes, axis=1)
+        repeats = read_repeats(runs, numbers, task.classify)
         keys = inputs + targets * repeats.apart
-        shuffled: Ints = np.argsort(keys, kind="stable")
-        starts, weights = np.flatnonzero(_changes(keys[shuffled])), repeats.weights[shuffled]
+        shuffled = np.argsort(keys, kind="stable")
+        starts: Ints = np.flatnonzero(_changes(keys[shuffled]))
+        weights = repeats.weights[shuffled]
         if dealt := repeats.counts is not None and repeats.counts.max() > 1:
             taken, shares, starts = _deal(repeats.counts[shuffled], seed)
             shuffled, weights = shuffled[taken], weights[taken] * shares

@@ -115,7 +115,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
 
 def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
     """With a fold for each member. Few rows want more members, unless a process steadies them."""
-    table = DistinctRows.of(sample, options.seed, options.n_jobs, classify=task.classify)
+    table = DistinctRows.of(sample, options.seed, options.n_jobs, task)
     problem = Problem.of(table, [], task, warp=True, source=options.source, n_jobs=options.n_jobs)
     if len(table) <= (150 if Kriging.suits(problem) else 500):
         return replace(problem, folds=table.folds(6, 1 / 6))

@@ -66,7 +66,7 @@ def _ridge(design: Floats, rows: Chunk, folds: list[slice]) -> tuple[Floats, Flo
         own = weighted[:, fold]
         others = gram - own @ design[:, fold].T, moments - own @ rows.targets[:, fold].T
         held_out.append(np.linalg.solve(*others).T @ design[:, fold])
-    return np.linalg.solve(gram, moments).T, np.hstack(held_out)
+    return np.linalg.solve(gram, moments).T.astype(np.float64), np.hstack(held_out)
 
 
 def _shares(rows: Chunk, ours: Floats, theirs: Floats) -> Floats:

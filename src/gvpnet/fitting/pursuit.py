@@ -49,7 +49,7 @@ def fit_pursuit(
     sample: Sample, options: RunOptions, n_terms: int | None, task: Task = REGRESSION
 ) -> Fit:
     """Fit ``n_terms`` terms or, given None, the fewest whose held-out error is near the best."""
-    table = DistinctRows.of(sample, options.seed, options.n_jobs, classify=task.classify)
+    table = DistinctRows.of(sample, options.seed, options.n_jobs, task)
     folds = table.folds(1 if options.source or len(table) > _LARGE_TABLE else _FOLDS, 1 / _FOLDS)
     problem = Problem.of(
         table, folds, task, warp=False, source=options.source, n_jobs=options.n_jobs

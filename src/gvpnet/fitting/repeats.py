@@ -15,7 +15,9 @@ _CROWD = 100
 _MOST_LEVELS = 12
 _LEAST_RECURRENCE = 2.0
 """A bootstrap sample holds each of its rows 1.6 times."""
-_LEAST_SINGLES = 0.1
+_LEAST_SINGLES, _WELL_FILLED = 0.1, 0.75
+_HEAVIEST = 1e9
+"""Of a run. More would round the priors away."""
 MOST_COUNTED = 50_000
 
 
@@ -42,25 +44,27 @@ class Repeats:
 
 
 def read_repeats(runs: Runs, point_inputs: Floats, classify: bool) -> Repeats:
-    """``point_inputs`` has a row for each point."""
+    """``point_inputs`` has a row for each point, without level codes, which are always coarse."""
     weights, sizes = runs.weights, np.bincount(runs.points)
     # Where the same inputs mostly show several targets, repeats are runs and not copies.
     replicated = weights[sizes[runs.points] > 1].sum() > weights.sum() / 2
     discrete = classify or runs.values.max() < max(len(weights) / 2, _MOST_LEVELS)
     apart = np.ones(len(weights), dtype=np.bool_)
     if len(sizes) <= _FEW_POINTS:  # Leaving a whole one out would lose too much.
-        recurs = discrete and weights.mean() >= _LEAST_RECURRENCE
+        # One number at each point may be a mean, whose weight does not make it free of noise.
+        observed = classify or (discrete and sizes.max() > 1)
+        recurs = observed and weights.mean() >= _LEAST_RECURRENCE
         if replicated or (recurs and are_coarse(point_inputs)):
-            weights = weights / min(weights.mean(), 1.0)
+            weights = _in_full(weights)
             return Repeats(weights, apart, _whole(weights) if discrete else None)
     elif discrete and len(weights) <= MOST_COUNTED:
-        counts = _chance_counts(runs)
+        counts = _chance_counts(runs, sizes)
         if counts is not None and are_coarse(point_inputs):
-            return Repeats(weights * (counts.sum() / weights.sum()), apart, counts)
+            return Repeats(_in_full(weights * (counts.sum() / weights.sum())), apart, counts)
     by_chance = not discrete and sizes.mean() >= _LEAST_RECURRENCE and not by_design(sizes)
     if not (by_chance and are_coarse(point_inputs)):
         apart = sizes[runs.points] > _CROWD
-    return Repeats(weights / (min(weights.mean(), 1.0) if replicated else weights.mean()), apart)
+    return Repeats(_in_full(weights) if replicated else weights / weights.mean(), apart)
 
 
 def by_design(counts: Floats | Ints) -> bool:
@@ -69,17 +73,23 @@ def by_design(counts: Floats | Ints) -> bool:
     return bool(usual > 1 and (counts == usual).mean() > 0.5 and (counts < usual).mean() < 0.25)
 
 
-def _chance_counts(runs: Runs) -> Ints | None:
-    """The runs' counts, if points recur as they do by chance: often, yet some runs only once.
+def _chance_counts(runs: Runs, sizes: Ints) -> Ints | None:
+    """The runs' counts, if their weights are whole numbers such as chance would give.
 
-    Each target's least weight is one observation, so class weights are not taken for repeats.
+    A target whose weights are all multiples of its least one has a class weight.
     """
     units = np.full(runs.values.max() + 1, np.inf)
     np.minimum.at(units, runs.values, runs.weights)
-    multiples = runs.weights / units[runs.values]
-    recurs = multiples.sum() >= _LEAST_RECURRENCE * (runs.points[-1] + 1)
-    singles = np.isclose(multiples, 1.0).mean() >= _LEAST_SINGLES
-    return _whole(multiples) if recurs and singles else None
+    units[runs.values[~_is_whole(runs.weights / units[runs.values])]] = 1.0
+    counts = runs.weights / units[runs.values]
+    recurs = _is_whole(counts).all() and counts.sum() >= _LEAST_RECURRENCE * len(sizes)
+    # Sampling weights can be whole too. They leave no run single, yet many points with one target.
+    plausible = (counts < 1.5).mean() >= _LEAST_SINGLES or (sizes > 1).mean() >= _WELL_FILLED
+    return _whole(counts) if recurs and plausible else None
+
+
+def _is_whole(values: Floats) -> Bools:
+    return np.abs(values - values.round()) <= 1e-9 * values
 
 
 def are_coarse(point_inputs: Floats) -> bool:
@@ -88,5 +98,9 @@ def are_coarse(point_inputs: Floats) -> bool:
     return all(len(np.unique(column)) <= most for column in point_inputs.T)
 
 
+def _in_full(weights: Floats) -> Floats:
+    return weights / max(min(weights.mean(), 1.0), weights.max() / _HEAVIEST)
+
+
 def _whole(counts: Floats) -> Ints:
-    return counts.clip(1, 1e12).round().astype(np.int64)
+    return counts.clip(1, _HEAVIEST).round().astype(np.int64)

@@ -61,9 +61,7 @@ class Priors:
     @classmethod
     def initial(cls, form: Form) -> "Priors":
         features, noise = len(form.signs), np.full(form.outputs, 1.0 if form.logistic else 0.3)
-        return cls(
-            np.empty((0, 3)), np.empty((0, features)), np.full(features, 1 / features), noise
-        )
+        return cls(np.empty((0, 3)), np.empty((0, features)), np.ones(features) / features, noise)
 
     @property
     def precisions(self) -> Floats:
