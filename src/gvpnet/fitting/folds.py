@@ -6,12 +6,13 @@ left out together, unless ``repeats`` finds that new rows will repeat them too.
 """
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
-from gvpnet.fitting.repeats import MOST_COUNTED, Runs, read_repeats
+from gvpnet.fitting.repeats import MOST_COUNTED, Runs, are_coarse, read_repeats
 from gvpnet.fitting.result import REGRESSION, Sample, Task
 from gvpnet.kernels.hashing import Hashes, row_hashes
 from gvpnet.kernels.sorting import sort_with_order
@@ -75,8 +76,8 @@ class DistinctRows:
             np.unique(targets, return_inverse=True)[1],
             np.add.reduceat(sample.weights[order], np.flatnonzero(new_run)),
         )
-        numbers = np.delete(sample.inputs[firsts[new_point]], task.codes, axis=1)
-        repeats = read_repeats(runs, numbers, task.classify)
+        coarse = partial(are_coarse, sample.inputs, firsts[new_point], task.codes)
+        repeats = read_repeats(runs, coarse, task.classify)
         keys = inputs + targets * repeats.apart
         shuffled = np.argsort(keys, kind="stable")
         starts: Ints = np.flatnonzero(_changes(keys[shuffled]))
@@ -84,8 +85,9 @@ class DistinctRows:
         if dealt := repeats.counts is not None and repeats.counts.max() > 1:
             taken, shares, starts = _deal(repeats.counts[shuffled], seed)
             shuffled, weights = shuffled[taken], weights[taken] * shares
-        places = np.unique(shuffled, return_index=True)[1][run_of]
-        return cls(sample, firsts[shuffled], places, weights, starts, bool(dealt))
+        places = np.full(len(firsts), len(shuffled))
+        np.minimum.at(places, shuffled, np.arange(len(shuffled)))
+        return cls(sample, firsts[shuffled], places[run_of], weights, starts, bool(dealt))
 
     def __len__(self) -> int:
         return len(self.originals)

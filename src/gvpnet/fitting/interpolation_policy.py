@@ -107,13 +107,13 @@ def _cost_at_repeats(fit: Fit, sample: Sample, groups: Ordering) -> float:
     conflicts, totals = groups.conflicts(sample.targets), groups.totals(sample.weights)
     if conflicts[groups.starts].sum() < _FEWEST_CONFLICTS:
         return 0.0
-    runs = group_equal_rows(np.hstack([sample.inputs, sample.targets]), 0)
-    single = runs.totals(sample.weights).min()
-    if by_design(totals / single) or not are_coarse(sample.inputs[groups.order[groups.starts]]):
-        return 0.0
     held = fit.folds >= 0
     group = np.empty(len(held), dtype=np.int64)
     group[groups.order] = np.cumsum(groups.first) - 1
+    runs = group_equal_rows(np.column_stack([group, sample.targets]), 0)
+    single = runs.totals(sample.weights).min()
+    if by_design(totals / single) or not are_coarse(sample.inputs, groups.order[groups.starts]):
+        return 0.0
     totals, targets = totals[group[held], None], sample.targets[held]
     from_mean = targets - groups.means(sample.targets, sample.weights)[group[held]]
     misses = from_mean * totals / np.maximum(totals - single, single)

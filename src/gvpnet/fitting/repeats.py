@@ -3,6 +3,7 @@
 A *point* is a distinct row of inputs, and a *run* is a point together with one of its targets.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,26 +44,27 @@ class Repeats:
     """How often it was observed, if equal rows arise by chance and must be spread over folds."""
 
 
-def read_repeats(runs: Runs, point_inputs: Floats, classify: bool) -> Repeats:
-    """``point_inputs`` has a row for each point, without level codes, which are always coarse."""
+def read_repeats(runs: Runs, coarse: Callable[[], bool], classify: bool) -> Repeats:
+    """``coarse`` answers ``are_coarse``, which most tables need not be asked."""
     weights, sizes = runs.weights, np.bincount(runs.points)
     # Where the same inputs mostly show several targets, repeats are runs and not copies.
     replicated = weights[sizes[runs.points] > 1].sum() > weights.sum() / 2
     discrete = classify or runs.values.max() < max(len(weights) / 2, _MOST_LEVELS)
+    countable = discrete and len(weights) <= MOST_COUNTED
     apart = np.ones(len(weights), dtype=np.bool_)
     if len(sizes) <= _FEW_POINTS:  # Leaving a whole one out would lose too much.
         # One number at each point may be a mean, whose weight does not make it free of noise.
         observed = classify or (discrete and sizes.max() > 1)
         recurs = observed and weights.mean() >= _LEAST_RECURRENCE
-        if replicated or (recurs and are_coarse(point_inputs)):
+        if replicated or (recurs and coarse()):
             weights = _in_full(weights)
-            return Repeats(weights, apart, _whole(weights) if discrete else None)
-    elif discrete and len(weights) <= MOST_COUNTED:
+            return Repeats(weights, apart, _whole(weights) if countable else None)
+    elif countable:
         counts = _chance_counts(runs, sizes)
-        if counts is not None and are_coarse(point_inputs):
+        if counts is not None and coarse():
             return Repeats(_in_full(weights * (counts.sum() / weights.sum())), apart, counts)
     by_chance = not discrete and sizes.mean() >= _LEAST_RECURRENCE and not by_design(sizes)
-    if not (by_chance and are_coarse(point_inputs)):
+    if not (by_chance and coarse()):
         apart = sizes[runs.points] > _CROWD
     return Repeats(_in_full(weights) if replicated else weights / weights.mean(), apart)
 
@@ -92,10 +94,11 @@ def _is_whole(values: Floats) -> Bools:
     return np.abs(values - values.round()) <= 1e-9 * values
 
 
-def are_coarse(point_inputs: Floats) -> bool:
-    """Whether the points arise from combining a few values of each input."""
-    most = max(len(point_inputs) / 2, _MOST_LEVELS)
-    return all(len(np.unique(column)) <= most for column in point_inputs.T)
+def are_coarse(inputs: Floats, points: Ints, codes: Sequence[int] = ()) -> bool:
+    """Whether these rows, one for each point, combine a few values of each input or level codes."""
+    most = max(len(points) / 2, _MOST_LEVELS)
+    numbers = (column for place, column in enumerate(inputs.T) if place not in codes)
+    return all(len(np.unique(column[points])) <= most for column in numbers)
 
 
 def _in_full(weights: Floats) -> Floats:

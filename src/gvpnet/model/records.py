@@ -67,8 +67,8 @@ class Training(_Record):
 class Calibration(_Record):
     """Predictions for rows that were left out of the fit that made them. May have no rows.
 
-    Rows are chosen and ordered by a hash of their content. Equal rows appear once, with the sum
-    of their weights. For classes, ``actual`` is 0 or 1 and the predictions are logits.
+    Rows are chosen and ordered by a hash of their content. Equal rows appear once, with all the
+    weight that was left out. For classes, ``actual`` is 0 or 1 and the predictions are logits.
     """
 
     actual: Floats
