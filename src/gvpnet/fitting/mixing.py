@@ -10,8 +10,6 @@ def mixed_in(
     network: Network, shares: Floats, means: Floats, intercept: Floats, terms: list[Term]
 ) -> Network:
     """``intercept`` and ``terms`` add the other fit's ``shares`` of a departure from ``means``."""
-    if not shares.any():
-        return network
     kept = network.terms if (shares < 1).any() else ()
     shrunk = [replace(term, values=term.table * (1 - shares)) for term in kept]
     intercept = intercept + (means + (1 - shares) * (network.intercept - means))

@@ -34,6 +34,8 @@ def with_plane(
     design = np.vstack([rows.features[: frame.n_mixed], np.ones(len(rows))])
     coefficients, theirs = _ridge(design, rows, problem.folds)
     shares = _shares(problem.all_judges(), held_out, theirs)
+    if not shares.any():
+        return network, held_out, shares
     terms = []
     for output in np.flatnonzero(shares * coefficients[:, :-1].any(axis=1)):
         slopes = coefficients[output, :-1]
