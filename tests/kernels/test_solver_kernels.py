@@ -51,7 +51,8 @@ def test_a_draw_keeps_the_tails_and_stands_for_all_the_rows():
     features, weights = rng.normal(size=(1, 4000)), rng.uniform(0.5, 2, 4000)
     curves = Curves.level(Form(np.zeros(1), 1))
     curves = curves.extended(np.ones((1, 1)), np.ones((1, 1), dtype=bool), 5, features)
-    drawn, heavier = draw_rare(curves.tabulated, features, weights, weights, 0.2)
+    kept, heavier = draw_rare(curves.tabulated, features, weights, weights, 0.2)
+    drawn = features[:, kept]
     assert 400 < len(heavier) <= 800
     assert np.isin(features[np.abs(features) > 3], drawn).all()
     np.testing.assert_allclose(heavier.sum(), weights.sum(), rtol=0.05)

@@ -243,8 +243,8 @@ def _odds(logit: float) -> float:
 @summing_kernel
 def draw_rare(
     curves: Tabulated, features: Floats, weights: Floats, importance: Floats, share: float
-) -> tuple[Floats, Floats]:
-    """The features and new weights of up to this share of the rows, drawn systematically.
+) -> tuple[Ints, Floats]:
+    """The numbers and new weights of up to this share of the rows, drawn systematically.
 
     A row's chance grows with its ``importance``, and with how few rows lie near it on each curve.
     """
@@ -269,8 +269,4 @@ def draw_rare(
         due += chance
         kept[count], heavier[count] = row, weights[row] / chance
         count += int(due >= count + 1)
-    drawn = np.empty((len(features), count))
-    for feature in range(len(features)):
-        for index in range(count):
-            drawn[feature, index] = features[feature, kept[index]]
-    return drawn, heavier[:count]
+    return kept[:count], heavier[:count]

@@ -51,18 +51,13 @@ def hessian(curves: Curves, rows: Rows, precisions: Floats, share: float, dtype:
 
 
 def _thinned(curves: Curves, share: float, chunk: Chunk) -> Chunk:
-    """A weighted sample that favours rows in the curves' tails, which few others stand for.
-
-    It has no targets, since the curvature does not depend on them.
-    """
+    """A weighted sample that favours rows in the curves' tails, which few others stand for."""
     importance = chunk.weights
     if curves.form.logistic:
-        curvatures = curves.form.loss.curvatures(curves.predict(chunk.features))
+        curvatures = curves.form.loss.curvatures(curves.predict(chunk.features), chunk.targets)
         importance = importance * curvatures.mean(axis=0)
-    features, weights = draw_rare(
-        curves.tabulated, chunk.features, chunk.weights, importance, share
-    )
-    return Chunk(features, np.empty((0, len(weights))), weights)
+    kept, weights = draw_rare(curves.tabulated, chunk.features, chunk.weights, importance, share)
+    return Chunk(chunk.features.take(kept, axis=1), chunk.targets.take(kept, axis=1), weights)
 
 
 def _of_chunk(
@@ -74,7 +69,7 @@ def _of_chunk(
     coefficients, mixed = np.empty((outputs, size, size)), np.empty((outputs, size, free))
     places, predictions, slopes = forward(curves.tabulated, chunk.features)
     positions = basis.positions(places)
-    scales = np.sqrt(chunk.weights * curves.form.loss.curvatures(predictions))
+    scales = np.sqrt(chunk.weights * curves.form.loss.curvatures(predictions, chunk.targets))
     loadings = np.zeros((free, free))
     for output, precision in enumerate(precisions):
         pairs = [(by_modes, by_loadings), (by_loadings, by_loadings)]

@@ -17,6 +17,8 @@ from gvpnet.fitting.smooth.quadratic import Inverse, Quadratic
 from gvpnet.fitting.smooth.rows import Rows
 
 _NEGLIGIBLE_SHARE = 4e-4
+_LEAST_KEPT, _WILD = 0.2, 4.0
+"""Over what a logistic step promised: its least gain, and a loss that refitting cannot mend."""
 
 
 class Point(NamedTuple):
@@ -68,23 +70,27 @@ def descend(
 ) -> tuple[Point, float]:
     """Raise the damping until a step helps, and go on from there. Return the new damping too."""
     objective.repair(quadratic.inverse_of_heights)
-    start = objective.start
+    start, length, logistic = objective.start, 1.0, objective.curves.form.logistic
     for attempt in range(6):
         inverse = quadratic.inverse(damping)
-        # Only squared error is quadratic in the heights, which damping leaves free.
-        length = 0.5**attempt if objective.curves.form.logistic else 1.0
         step = objective.allowed(start, length * inverse(start.pull), inverse)
-        if attempt and step @ start.pull < objective.negligible_gain:
+        if (promised := step @ start.pull) < objective.negligible_gain and attempt:
             break
+        # A long step that gains little leaves rows confidently wrong, where there is no curvature.
+        enough = start.value - logistic * _LEAST_KEPT * promised
         trial = objective.moved(start, step)
-        path = [start, trial]
-        if not trial.value < start.value:
+        wild = logistic and not trial.value < start.value + _WILD * promised
+        if not (trial.value < enough or wild):
             # The valleys are curved: refitting the heights saves many a step that overshoots.
-            path = [start, objective.newton(trial, quadratic.inverse_of_heights)]
-        if path[-1].value < start.value:
+            trial = objective.newton(trial, quadratic.inverse_of_heights)
+        if trial.value < enough:
             eased = damping / (4 if attempt == 0 else 1)
-            return follow(objective, inverse, path, steps), max(eased, 1e-12)
-        damping *= 5
+            return follow(objective, inverse, [start, trial], steps), max(eased, 1e-12)
+        # Only squared error is quadratic in the heights, which damping leaves free.
+        if wild:
+            length /= 5
+        else:
+            damping, length = 5 * damping, length / 2 if logistic else length
     return start, min(damping, 1.0)
 
 

@@ -10,6 +10,9 @@ import numpy as np
 
 from gvpnet._types import Floats
 
+_LONGEST_STEP = 10.0
+"""In logits: about as far as Newton's method may move a row that is confidently wrong."""
+
 
 class Loss(ABC):
     @abstractmethod
@@ -17,8 +20,11 @@ class Loss(ABC):
         """The losses, and the residuals, which are minus half their slopes."""
 
     @abstractmethod
-    def curvatures(self, predictions: Floats) -> Floats:
-        """Half the second derivatives, with the outputs taken one at a time."""
+    def curvatures(self, predictions: Floats, targets: Floats | None = None) -> Floats:
+        """Half the second derivatives, with the outputs taken one at a time.
+
+        Given ``targets``, they are raised where a row pulls hard and yet has almost none.
+        """
 
     def errors(
         self, targets: Floats, predictions: Floats, weights: Floats
@@ -33,7 +39,7 @@ class Squared(Loss):
         residuals = targets - predictions
         return residuals**2, residuals
 
-    def curvatures(self, predictions: Floats) -> Floats:
+    def curvatures(self, predictions: Floats, targets: Floats | None = None) -> Floats:
         return np.ones(predictions.shape)
 
 
@@ -43,11 +49,14 @@ class Logistic(Loss):
         deviances = 2 * (normaliser - (targets * predictions).sum(axis=0)).clip(0)
         return np.broadcast_to(deviances / len(targets), targets.shape), targets - chances
 
-    def curvatures(self, predictions: Floats) -> Floats:
+    def curvatures(self, predictions: Floats, targets: Floats | None = None) -> Floats:
         chances, classes = _softmax(predictions)[0], len(predictions)
+        curvatures = chances * (1 - chances)
+        if targets is not None:
+            curvatures = np.maximum(curvatures, (targets - chances) ** 2 / _LONGEST_STEP)
         # Classes compete, which steepens the loss by about this factor (Friedman, 2001).
         rivalry = classes / (classes - 1) if classes > 1 else 1.0
-        return rivalry * chances * (1 - chances) + 1e-7
+        return rivalry * curvatures + 1e-7
 
 
 def _softmax(logits: Floats) -> tuple[Floats, Floats]:
