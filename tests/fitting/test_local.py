@@ -114,3 +114,11 @@ def test_classes_are_followed_into_their_patches():
     (X, y), (new, truth) = patchy(3000), patchy(2000, seed=1)
     model = ParallelGVPClassifier().fit(X, y > 0)
     assert log_loss(truth > 0, model.predict_proba(new)) < 0.27
+
+
+def test_a_map_of_many_classes_is_followed_too():
+    rng = np.random.default_rng(0)
+    X, centres = rng.uniform(size=(1500, 2)), rng.uniform(size=(120, 2))
+    y = cdist(X, centres).argmin(axis=1) % 14
+    model = ParallelGVPClassifier().fit(X[:1000], y[:1000])
+    assert log_loss(y[1000:], model.predict_proba(X[1000:])) < 0.48  # 0.56 without local terms.

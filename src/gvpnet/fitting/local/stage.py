@@ -18,7 +18,9 @@ from gvpnet.network import Network
 
 _FEWEST_ROWS, _MOST_ROWS = 150, 50_000
 _MOST_INPUTS = 12
-_MOST_OUTPUTS = 12
+_MOST_OUTPUTS = 32
+_MOST_CELLS = 600_000
+"""In rows times outputs, since each output keeps its Lanczos vectors."""
 _ROWS_PER_PRODUCT, _MOST_MATRIX_ROWS = 3, 2000
 """One product with the covariance costs about as much as this many rows of its matrix."""
 _STRONG_SHARE = 0.22
@@ -50,7 +52,8 @@ def with_local_terms(
     few = len(problem.table) < _FEWEST_ROWS or len(problem.folds) < 2
     if few or frame.task.monotone or frame.form.outputs > _MOST_OUTPUTS:
         return network, held_out
-    rows = Chunk.join(problem.everything().head(max(_MOST_ROWS, problem.folds[-1].stop)))
+    most = min(_MOST_ROWS, _MOST_CELLS // frame.form.outputs)
+    rows = Chunk.join(problem.everything().head(max(most, problem.folds[-1].stop)))
     predicted = network.predict(problem.table.take(slice(len(rows))).inputs, n_jobs)
     fitted = frame.standardised(predicted.reshape(len(rows), -1))
     used = np.sort(np.argsort(-importance, kind="stable")[:_MOST_INPUTS])
