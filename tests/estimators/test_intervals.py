@@ -14,6 +14,7 @@ from gvpnet import (
     save,
 )
 from gvpnet.estimators.error_scale import _PENALTIES, _fit_curves, for_all_rows
+from gvpnet.fitting.result import Fit
 from gvpnet.model.intervals import Intervals
 from gvpnet.model.records import Calibration
 
@@ -117,7 +118,8 @@ def test_intervals_stay_wide_enough_for_the_weight_of_the_networks_own_rows(heav
     calibration = Calibration(actual, actual + 1, actual, weights)
     zero, level = (Network([0.0], [], [0] * n, [1] * n, [0] * n) for n in (1, 2))
     intervals = Intervals(level, np.ones((100, 1)))
-    narrowed = for_all_rows(intervals, zero, np.zeros((100, 1)), calibration, 0.25, 0.01, np.inf)
+    fit = Fit(zero, np.zeros(100), calibration.predicted, unseen_share=0.25, error_ratio=0.01)
+    narrowed = for_all_rows(intervals, fit, np.zeros((100, 1)), calibration)
     assert_array_equal(narrowed.scores, least)
 
 
@@ -127,7 +129,8 @@ def test_intervals_reach_no_further_than_the_overfit_allows(held_out, expected):
     calibration = Calibration(actual, actual + held_out, actual, np.ones(100))
     zero, level = (Network([0.0], [], [0] * n, [1] * n, [0] * n) for n in (1, 2))
     intervals = Intervals(level, held_out * actual)
-    narrowed = for_all_rows(intervals, zero, 0 * actual, calibration, 0.0, 1.0, most_overfit=1.5)
+    fit = Fit(zero, np.zeros(len(actual)), calibration.predicted, most_overfit=1.5)
+    narrowed = for_all_rows(intervals, fit, 0 * actual, calibration)
     np.testing.assert_allclose(narrowed.scores, expected)
 
 

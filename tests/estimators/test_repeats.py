@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,8 @@ from sklearn.metrics import log_loss
 
 import gvpnet
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.result import Sample, Task
+from gvpnet.fitting.parallel import fit_members
+from gvpnet.fitting.result import RunOptions, Sample, Task
 
 classifiers = pytest.mark.parametrize(
     "estimator", [gvpnet.ProjectionPursuitClassifier, gvpnet.ParallelGVPClassifier]
@@ -94,6 +96,22 @@ def test_dealt_rows_keep_their_weight_and_are_recorded_by_their_share(seed, rows
     labels, predictions, shares = table.record(folds, some.targets)
     assert_allclose(predictions[:, 0], y[labels >= 0])
     assert shares.sum() == pytest.approx(some.weights.sum())
+
+
+def test_a_fit_to_dealt_rows_lacks_one_folds_share_of_them():
+    X, y, _ = survey(3000, 2, 2)
+    fit = fit_members(Sample(X, y[:, None], np.ones(len(y))), RunOptions())
+    assert fit.held_shares is not None
+    assert 1 / 6 <= fit.unseen_share < 0.3
+
+
+def test_chance_repeats_of_many_levels_are_not_interpolated():
+    rng = np.random.default_rng(0)
+    levels = pd.DataFrame({"site": [f"s{level}" for level in rng.integers(150, size=450)]})
+    model = gvpnet.ParallelGVPRegressor().fit(
+        levels.assign(rare=np.arange(450) < 15), rng.random(450)
+    )
+    assert "often repeat their inputs" in model.model_.notes[-1]
 
 
 @pytest.mark.parametrize("rarity", [0.5, 0.01])

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from gvpnet._types import Floats, Ints
+from gvpnet.fitting.result import Fit
 from gvpnet.model.intervals import Intervals
 from gvpnet.model.records import Calibration, root_mean_square
 from gvpnet.network import Network, Term
@@ -57,29 +58,24 @@ def fit_intervals(features: Floats, calibration: Calibration, codes: Sequence[in
 
 
 def for_all_rows(
-    intervals: Intervals,
-    smooth: Network,
-    features: Floats,
-    calibration: Calibration,
-    share: float,
-    ratio: Floats | float,
-    most_overfit: float,
+    intervals: Intervals, fit: Fit, features: Floats, calibration: Calibration
 ) -> Intervals:
-    """Narrow the intervals, since the held-out errors' fits lacked ``share`` of the rows.
+    """Narrow the intervals, since the held-out errors' fits lacked a share of the rows.
 
     A fit to n rows has a mean squared error of about noise + c / n on new rows, and noise - c / n
     on its own. So the gap between held-out and training error gives c, and with it what the
-    missing rows cost. Where noise dominates, nothing changes. ``ratio`` scales them further.
+    missing rows cost. Where noise dominates, nothing changes. ``error_ratio`` scales them further.
 
     The members' errors can follow a pattern that the final network's do not. So the intervals are
     never left too narrow for its own rows, whose errors flatter it, nor more than ``most_overfit``
     times as wide as those need.
     """
+    share, ratio = fit.unseen_share, fit.error_ratio
     if len(calibration) < _FEWEST_ROWS:
         return replace(intervals, scores=intervals.scores * ratio)
     some = slice(_MOST_ROWS)
     actual, weights = calibration.actual[some], calibration.weights[some]
-    fitted = smooth.predict(features[some], n_jobs=1).reshape(actual.shape)
+    fitted = fit.network.smooth().predict(features[some], n_jobs=1).reshape(actual.shape)
     training = root_mean_square(fitted - actual, weights)
     held_out = root_mean_square(calibration.predicted[some] - actual, weights)
     gap = 1 - (np.minimum(training, held_out) / np.where(held_out > 0, held_out, 1.0)) ** 2
@@ -90,7 +86,7 @@ def for_all_rows(
         for scores in (own_scores, intervals.scores[some])
     )
     least = own / np.where(theirs > 0, theirs, np.inf)
-    most = most_overfit * np.where(least > 0, least, np.inf)
+    most = fit.most_overfit * np.where(least > 0, least, np.inf)
     factor = np.clip(ratio * np.sqrt(1 - gap * share / (2 - share)), least, most)
     return replace(intervals, scores=intervals.scores * factor)
 

@@ -120,13 +120,7 @@ def _on_held_out_rows(
     if judged.classify:
         return calibration, None, shares
     intervals = fit_intervals(held, calibration, judged.columns.codes)
-    # Pursuit chooses its inputs on the held-out rows, which offsets their pessimism.
-    left_out = np.bincount(fit.folds + 1, sample.weights)[1:] if judged.parallel else np.zeros(0)
-    share = left_out.max(initial=0) / sample.weights.sum()
-    intervals = for_all_rows(
-        intervals, smooth, held, calibration, share, fit.error_ratio, fit.most_overfit
-    )
-    return calibration, intervals, shares
+    return calibration, for_all_rows(intervals, fit, held, calibration), shares
 
 
 def drift_reference(model: Model, table: Any, targets: Floats, weights: Floats) -> Reference:

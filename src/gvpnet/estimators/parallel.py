@@ -77,7 +77,7 @@ class ParallelGVPRegressor(NetworkRegressor):
         if task.monotone:
             note = "The network does not pass through its rows: that would break monotone."
             return replace(fit, notes=(*fit.notes, note))
-        return with_interpolation(fit, sample, options, forced=not automatic)
+        return with_interpolation(fit, sample, options, task, forced=not automatic)
 
 
 class ParallelGVPClassifier(NetworkClassifier):

@@ -10,7 +10,7 @@ from gvpnet.fitting.gvp_leave_out import leave_one_out_predictions
 from gvpnet.fitting.gvp_rows import Ordering, group_equal_rows
 from gvpnet.fitting.interpolation import interpolating_terms
 from gvpnet.fitting.repeats import are_coarse, by_design
-from gvpnet.fitting.result import Fit, RunOptions, Sample
+from gvpnet.fitting.result import Fit, RunOptions, Sample, Task
 from gvpnet.kernels.evaluate import project, read_curve
 from gvpnet.kernels.threads import sum_threads, threads_for
 from gvpnet.network import Term
@@ -26,7 +26,9 @@ _FEWEST_CONFLICTS = 30
 _INSIST = "To interpolate anyway, set interpolate=True (--interpolate yes)."
 
 
-def with_interpolation(fit: Fit, sample: Sample, options: RunOptions, *, forced: bool) -> Fit:
+def with_interpolation(
+    fit: Fit, sample: Sample, options: RunOptions, task: Task, *, forced: bool
+) -> Fit:
     """Add interpolating terms unless, left to choose, they would cost too much."""
     if options.source:
         return _noted(fit, "The network does not pass through its rows, which were streamed.")
@@ -34,7 +36,7 @@ def with_interpolation(fit: Fit, sample: Sample, options: RunOptions, *, forced:
         return _declined(fit, f"it would have to store more than {_MOST_AUTOMATIC_ROWS:,} of them")
     groups = group_equal_rows(sample.inputs, options.seed)
     rows = len(groups.sizes)
-    if not forced and (cost := _cost_at_repeats(fit, sample, groups)) > _MOST_COST:
+    if not forced and (cost := _cost_at_repeats(fit, sample, groups, task)) > _MOST_COST:
         return _declined(
             fit,
             "new rows will often repeat their inputs, and copying the noise there would raise "
@@ -98,7 +100,7 @@ def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...], options: RunOptions
     return float(np.sqrt(1 + (growth / before).max()) - 1)
 
 
-def _cost_at_repeats(fit: Fit, sample: Sample, groups: Ordering) -> float:
+def _cost_at_repeats(fit: Fit, sample: Sample, groups: Ordering, task: Task) -> float:
     """The same share, where coarse inputs repeat by chance and so will in new rows too.
 
     The network would answer such a row with the mean of its twins. In a replicated design the
@@ -111,8 +113,8 @@ def _cost_at_repeats(fit: Fit, sample: Sample, groups: Ordering) -> float:
     group = np.empty(len(held), dtype=np.int64)
     group[groups.order] = np.cumsum(groups.first) - 1
     runs = group_equal_rows(np.column_stack([group, sample.targets]), 0)
-    single = runs.totals(sample.weights).min()
-    if by_design(totals / single) or not are_coarse(sample.inputs, groups.order[groups.starts]):
+    single, points = runs.totals(sample.weights).min(), groups.order[groups.starts]
+    if by_design(totals / single) or not are_coarse(sample.inputs, points, task.codes):
         return 0.0
     totals, targets = totals[group[held], None], sample.targets[held]
     from_mean = targets - groups.means(sample.targets, sample.weights)[group[held]]

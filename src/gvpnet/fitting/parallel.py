@@ -110,7 +110,11 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
             ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
     network, held_out, shares = with_plane(problem, network, held_out)
     ratio += shares * (1 - ratio)
-    return problem.result(network, [held_out], error_by_terms=errors, error_ratio=ratio)
+    weights = problem.table.weights
+    unseen = max(weights[fold].sum() for fold in problem.folds) / weights.sum()
+    return problem.result(
+        network, [held_out], error_by_terms=errors, error_ratio=ratio, unseen_share=unseen
+    )
 
 
 def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:

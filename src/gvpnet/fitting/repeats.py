@@ -94,7 +94,7 @@ def _is_whole(values: Floats) -> Bools:
     return np.abs(values - values.round()) <= 1e-9 * values
 
 
-def are_coarse(inputs: Floats, points: Ints, codes: Sequence[int] = ()) -> bool:
+def are_coarse(inputs: Floats, points: Ints, codes: Sequence[int]) -> bool:
     """Whether these rows, one for each point, combine a few values of each input or level codes."""
     most = max(len(points) / 2, _MOST_LEVELS)
     numbers = (column for place, column in enumerate(inputs.T) if place not in codes)

@@ -103,5 +103,10 @@ class Fit:
 
     Averaging members lowers it, and tuning on the held-out rows raises it.
     """
+    unseen_share: float = 0.0
+    """The share of the rows that the held-out predictions' fits lacked, which narrows intervals.
+
+    Pursuit leaves it at 0, since it chooses its inputs on the held-out rows, which flatters them.
+    """
     most_overfit: float = math.inf
     """A bound on the RMSE of new rows over that of the network's own, if its size gives one."""

@@ -84,8 +84,8 @@ def _errors(model: "Model") -> list[str]:
             columns |= {"held out": calibration.rmse, baseline: calibration.baseline_rmse}
         noun = "distinct row" if calibration.weights.max() > 1 else "row"
         remarks.append(
-            f"Held out and {baseline}: the same {_count(len(calibration), noun)}, "
-            "each predicted by a fit that left it out."
+            f"Held out: {_count(len(calibration), noun)}, each predicted by a fit that left it "
+            f"out. The same rows score the {baseline}."
         )
     else:
         remarks.append("No rows were held out, so the error on new rows is unknown.")
