@@ -16,7 +16,7 @@ from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from itertools import product
-from math import nan
+from math import inf, nan
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +29,7 @@ from gvpnet.kernels.threads import map_threads
 
 ESTIMATORS = ["GVPRegressor", "ProjectionPursuitRegressor", "ParallelGVPRegressor"]
 INPUTS = 20
-_THREAD_REPEATS = 5
+_THREAD_REPEATS, _PREDICT_REPEATS = 5, 4
 _SPEED_UP = 1.7
 
 
@@ -129,10 +129,11 @@ def _threads(name: str, rows: int) -> records.Record:
         works[f"predict_{n}_s"] = partial(model.predict, X, n_jobs=n)
         works[f"bare_{n}_s"] = partial(map_threads, lambda _: matrix @ matrix, range(200), n)
     # In turn, so that a busy spell on the machine falls on all alike.
-    times = [
-        [timeit.timeit(work, number=1) for work in works.values()] for _ in range(_THREAD_REPEATS)
-    ]
-    return dict(zip(works, np.min(times, axis=0).tolist(), strict=True))
+    best = dict.fromkeys(works, inf)
+    for _, (key, work) in product(range(_THREAD_REPEATS), works.items()):
+        repeats = _PREDICT_REPEATS if key.startswith("predict") else 1  # These are brief.
+        best[key] = min(best[key], *timeit.repeat(work, number=1, repeat=repeats))
+    return best
 
 
 def _command_time(*arguments: str, repeats: int = 1, **where: Any) -> float:
