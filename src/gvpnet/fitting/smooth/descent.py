@@ -86,11 +86,10 @@ def descend(
         if trial.value < enough:
             eased = damping / (4 if attempt == 0 else 1)
             return follow(objective, inverse, [start, trial], steps), max(eased, 1e-12)
-        # Only squared error is quadratic in the heights, which damping leaves free.
-        if wild:
-            length /= 5
-        else:
-            damping, length = 5 * damping, length / 2 if logistic else length
+        if logistic:  # Only squared error is quadratic in the heights, which damping leaves free.
+            length /= 5 if wild else 2
+        if not wild:
+            damping *= 5
     return start, min(damping, 1.0)
 
 
