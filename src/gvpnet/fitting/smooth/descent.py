@@ -71,8 +71,10 @@ def descend(
     """Raise the damping until a step helps, and go on from there. Return the new damping too."""
     objective.repair(quadratic.inverse_of_heights)
     start, length, logistic = objective.start, 1.0, objective.curves.form.logistic
+    wild = False
     for attempt in range(6):
-        inverse = quadratic.inverse(damping)
+        if not wild:  # A wild step leaves the damping as it was.
+            inverse = quadratic.inverse(damping)
         step = objective.allowed(start, length * inverse(start.pull), inverse)
         if (promised := step @ start.pull) < objective.negligible_gain and attempt:
             break
