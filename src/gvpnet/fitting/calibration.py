@@ -10,6 +10,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from gvpnet._types import Floats
+from gvpnet.fitting.mixing import believed_share
 from gvpnet.fitting.smooth.loss import Logistic
 from gvpnet.fitting.smooth.rows import Chunk
 
@@ -19,9 +20,6 @@ _FIRMNESS = np.array([10.0, 20.0])
 _BOUNDS = ((np.log(0.3), np.log(2.0)), (0.0, _MOST_SHARE))
 """Each for the log of the logits' scale, and then the additive share. Firmness is in deviance."""
 _SCATTER = 0.4
-"""About this much of the two's disagreement is single members' scatter, which averaging removes."""
-_DOUBT = 10.0
-"""The disagreement, over the noise, at which half of a regression's share is believed."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +52,5 @@ def for_numbers(rows: Chunk, whole: Floats, additive: Floats) -> Mixture:
     misses, change = rows.targets - whole, additive - whole
     precisions = 1 / (np.average(misses**2, axis=1, weights=rows.weights) + 1e-30)
     gain, disagreement = precisions @ [misses * change, change**2] @ rows.weights
-    share = (gain - _SCATTER * disagreement) / ((1 - _SCATTER) * disagreement + _DOUBT)
-    share = float(np.clip(share, 0.0, _MOST_SHARE))
+    share = float(np.clip(believed_share(gain, disagreement, _SCATTER), 0.0, _MOST_SHARE))
     return Mixture(1 - share, share)

@@ -6,7 +6,7 @@ Curves bend where rows are sparse, so on skewed inputs they can miss a relation 
 import numpy as np
 
 from gvpnet._types import Floats
-from gvpnet.fitting.mixing import mixed_in
+from gvpnet.fitting.mixing import believed_share, mixed_in
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.network import Network
@@ -16,9 +16,6 @@ _MOST_INPUTS = 200
 _PENALTIES = np.geomspace(1e-10, 10, 23)
 """For each row."""
 _SCATTER = 0.5
-"""About this much of the two's disagreement is single members' scatter, which averaging removes."""
-_DOUBT = 10.0
-"""The disagreement, over the noise, at which half of a share is believed."""
 _NEGLIGIBLE_SHARE = 0.05
 
 
@@ -76,5 +73,5 @@ def _shares(rows: Chunk, ours: Floats, theirs: Floats) -> Floats:
     gain, disagreement = (misses * change) @ rows.weights, change**2 @ rows.weights + 1e-300
     best = np.clip(gain / disagreement, 0, 1)[:, None]
     noise = np.average((misses - best * change) ** 2, axis=1, weights=rows.weights)
-    shares = (gain - _SCATTER * disagreement) / ((1 - _SCATTER) * disagreement + _DOUBT * noise)
+    shares = believed_share(gain, disagreement, _SCATTER, noise)
     return np.where(shares > _NEGLIGIBLE_SHARE, np.minimum(shares, 1.0), 0.0)
