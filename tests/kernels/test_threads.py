@@ -1,11 +1,12 @@
 import threading
 from concurrent.futures import CancelledError
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
 import pytest
 
-from gvpnet.kernels.team import teamwork
+from gvpnet.kernels.team import ahead, teamwork
 from gvpnet.kernels.threads import call_threads, map_threads, sum_threads, take_turns
 
 
@@ -140,3 +141,61 @@ def test_an_interrupt_ends_the_other_chains_at_their_next_turn():
     interrupted.set()
     helpers[0].join(30)
     assert len(helpers) == 1
+
+
+def test_an_idle_thread_starts_a_spare_job():
+    started = threading.Event()
+
+    def job():
+        started.set()
+        return threading.current_thread()
+
+    with teamwork(2):
+        fetch = ahead(job)
+        assert started.wait(30)
+        assert fetch() is not threading.current_thread()
+
+
+@pytest.mark.parametrize("team", [nullcontext, partial(teamwork, 1)])
+def test_with_no_other_thread_a_spare_job_runs_only_when_fetched(team):
+    log = []
+    with team():
+        fetch = ahead(lambda: log.append("wanted") or 7)
+        ahead(lambda: log.append("unwanted"))
+        log.append("before")
+        assert fetch() == 7
+    assert log == ["before", "wanted"]
+
+
+def test_a_spare_jobs_error_waits_for_the_fetch():
+    with teamwork(2):
+        fetch = ahead(lambda: 1 / 0)
+        assert map_threads(abs, [-1, -2], 2) == [1, 2]
+        with pytest.raises(ZeroDivisionError):
+            fetch()
+
+
+def test_a_spare_job_makes_way_for_other_work():
+    started, offered, meeting = (
+        threading.Event(),
+        threading.Event(),
+        threading.Barrier(2, timeout=30),
+    )
+    log = []
+
+    def spare():
+        started.set()
+        assert offered.wait(30)
+        map_threads(log.append, ["spare"] * 2, 2)
+
+    def urgent(_):
+        log.append("urgent")
+        offered.set()
+        meeting.wait()
+
+    with teamwork(2):
+        fetch = ahead(spare)
+        assert started.wait(30)
+        map_threads(urgent, range(2), 2)
+        fetch()
+    assert log == ["urgent", "urgent", "spare", "spare"]
