@@ -63,7 +63,9 @@ class DriftMonitor:
             raise InputError("The reference has no rows. Pass the rows to compare with.")
         share = max(_FEWEST_ROWS_FOR_LEAVES, _CELLS_FOR_LEAVES // len(schema.kinds)) / rows
         part, labels = parts.fold(partial(_for_leaves, share, True), _join)
-        reference = Reference.of(schema, part, self._lens, labels, fitted_on=self._has_seen(part))
+        reference = Reference.of(schema, part)
+        if self._lens is not None:
+            reference = reference.through(self._lens, part, labels, fitted_on=self._has_seen(part))
         if part.rows < rows:
             others = parts.map(partial(_for_leaves, share, False))
             counts = others.fold(partial(_count_read, reference, self._lens), operator.add)

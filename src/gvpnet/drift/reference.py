@@ -19,6 +19,9 @@ from gvpnet.kernels.threads import row_chunks
 _FINGERPRINTS = 256
 _CHUNK_CELLS = 1 << 18
 
+_Reading = tuple[str, str, Column]
+"""A view's role, name and values."""
+
 
 @dataclass(frozen=True, eq=False)
 class Counts:
@@ -57,35 +60,40 @@ class Reference:
     """A few rows' predictions, by which to recognise a model's training rows again."""
 
     @classmethod
-    def of(
-        cls,
-        schema: Schema,
+    def of(cls, schema: Schema, batch: Batch, weights: Floats | None = None) -> Self:
+        """Describe these rows' columns, and how they depend on each other."""
+        numeric = [name for name, kind in schema.kinds.items() if kind == "number"]
+        views = []
+        with np.errstate(all="ignore"):
+            dependence = Dependence.fit(batch, numeric)
+            for role, name, values in _read_columns(batch, dependence):
+                kind = schema.kinds[name] if role == "column" else "number"
+                views.append(make_view(role, name, kind, values, weights, _leaves(schema)))
+        return cls(schema, batch.rows, tuple(views), dependence, np.empty(0))
+
+    def through(
+        self,
+        lens: Lens,
         batch: Batch,
-        lens: Lens | None = None,
-        labels: Floats | None = None,
+        labels: Floats | None,
         weights: Floats | None = None,
         *,
-        fitted_on: bool = False,
+        fitted_on: bool,
     ) -> Self:
-        """Describe these rows. ``fitted_on`` says that the lens's model has seen them."""
-        width = len(schema.kinds)
-        leaves = 1024 if width <= 64 else 256 if width <= 512 else 64
-        numeric = [name for name, kind in schema.kinds.items() if kind == "number"]
-        views, prints, held_out = [], np.empty(0), {}
-        if lens is not None and fitted_on:
+        """Add how a model reads the same rows. ``fitted_on`` says that it has seen them."""
+        views, prints, held_out, leaves = [], np.empty(0), {}, _leaves(self.schema)
+        if fitted_on:
             predicted, actual, counts = lens.held_out()
             for role, table in ("prediction", predicted), ("residual", actual - predicted):
                 for name, column in zip(lens.outputs, table.T, strict=True):
                     held_out[role, name] = column, counts
         with np.errstate(all="ignore"):
-            dependence = Dependence.fit(batch, numeric)
-            for role, name, values in _read(batch, dependence, lens, labels):
-                kind = schema.kinds[name] if role == "column" else "number"
+            for role, name, values in _read_through(lens, batch, labels):
                 second = held_out.get((role, name))
-                views.append(make_view(role, name, kind, values, weights, leaves, second))
+                views.append(make_view(role, name, "number", values, weights, leaves, second))
                 if role == "prediction" and not len(prints):
                     prints = np.unique(values[:: -(-len(values) // _FINGERPRINTS)])
-        return cls(schema, batch.rows, tuple(views), dependence, prints)
+        return replace(self, views=(*self.views, *views), fingerprints=prints)
 
     @cached_property
     def key(self) -> str:
@@ -99,9 +107,10 @@ class Reference:
         leaves = np.zeros(sum(len(view.counts) for view in self.views), dtype=np.int64)
         parts = self.split(leaves)
         for chunk in row_chunks(batch.rows, max(4096, _CHUNK_CELLS // len(batch.columns))):
-            known = None if labels is None else labels[chunk]
+            some, known = batch.take(chunk), None if labels is None else labels[chunk]
             with np.errstate(all="ignore"):
-                read = list(_read(batch.take(chunk), self.dependence, lens, known))
+                read = list(_read_columns(some, self.dependence))
+                read += () if lens is None else _read_through(lens, some, known)
             # Residuals come last, and either side may lack them.
             for view, part, (_, _, values) in zip(self.views, parts, read, strict=False):
                 part += view.count(values)
@@ -122,10 +131,12 @@ class Reference:
         return replace(self, rows=self.rows + counts.rows, views=views)
 
 
-def _read(
-    batch: Batch, dependence: Dependence | None, lens: Lens | None, labels: Floats | None
-) -> Iterator[tuple[str, str, Column]]:
-    """Yield each view's role, name and values."""
+def _leaves(schema: Schema) -> int:
+    width = len(schema.kinds)
+    return 1024 if width <= 64 else 256 if width <= 512 else 64
+
+
+def _read_columns(batch: Batch, dependence: Dependence | None) -> Iterator[_Reading]:
     for name, column in batch.columns.items():
         yield "column", name, column
     if dependence is not None:
@@ -133,12 +144,14 @@ def _read(
         for name, column in zip(dependence.names, residuals, strict=True):
             yield "dependence", name, column
         yield "distance", "", distances
-    if lens is not None:
-        projections, predictions = lens.read(batch)
-        tables = [("direction", lens.directions, projections)]
-        tables.append(("prediction", lens.outputs, predictions))
-        if labels is not None:
-            tables.append(("residual", lens.outputs, labels - predictions))
-        for role, names, table in tables:
-            for name, column in zip(names, table.T, strict=True):
-                yield role, name, column
+
+
+def _read_through(lens: Lens, batch: Batch, labels: Floats | None) -> Iterator[_Reading]:
+    projections, predictions = lens.read(batch)
+    tables = [("direction", lens.directions, projections)]
+    tables.append(("prediction", lens.outputs, predictions))
+    if labels is not None:
+        tables.append(("residual", lens.outputs, labels - predictions))
+    for role, names, table in tables:
+        for name, column in zip(names, table.T, strict=True):
+            yield role, name, column

@@ -19,11 +19,11 @@ from threadpoolctl import ThreadpoolController
 from gvpnet._types import Bools, Floats
 from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators import validation
-from gvpnet.estimators.evidence import documented_model, drift_reference
+from gvpnet.estimators.evidence import describe_columns, documented_model
 from gvpnet.estimators.labels import Targets, class_targets
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
 from gvpnet.kernels.parts import Parts, computed, is_dask
-from gvpnet.kernels.team import teamwork
+from gvpnet.kernels.team import ahead, teamwork
 from gvpnet.kernels.threads import thread_count
 from gvpnet.model import Model
 from gvpnet.model.columns import Columns
@@ -141,6 +141,7 @@ class NetworkEstimator(BaseEstimator):
         # Learning the columns has already found the gaps in every row that has weight.
         sample = _sample(columns.encode(table, check_finite=False), targets.values, targets.weights)
         with _one_blas_thread(), teamwork(thread_count(options.n_jobs)):
+            described = ahead(functools.partial(describe_columns, columns, table, targets))
             fit = self._fit_sample(sample, options, task)
             lower = fit.network.lower.copy()
             lower[list(columns.codes)] = -1  # The code of an unseen level, which is no refusal.
@@ -150,7 +151,7 @@ class NetworkEstimator(BaseEstimator):
             model = documented_model(fit, sample, columns, targets, self._method, options.n_jobs)
             if options.source:
                 model = replace(model, training=replace(model.training, rows=options.source.rows))
-            reference = drift_reference(model, table, targets.values, targets.weights)
+            reference = described()(model)
         self.model_ = replace(model, reference=reference)
         return fit
 

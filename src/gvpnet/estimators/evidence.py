@@ -1,5 +1,6 @@
 """Measures a fit on a bounded number of rows, so that a large table pays nothing more for it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -16,7 +17,7 @@ from gvpnet.estimators.labels import Targets
 from gvpnet.fitting.baseline import linear_baseline
 from gvpnet.fitting.result import Fit, Sample
 from gvpnet.kernels.hashing import Hashes, row_hashes
-from gvpnet.kernels.threads import call_threads, threads_for
+from gvpnet.kernels.threads import call_threads
 from gvpnet.model import Model
 from gvpnet.model.classes import log_loss_and_accuracy, output_probabilities
 from gvpnet.model.columns import Columns, is_frame
@@ -65,7 +66,7 @@ def documented_model(
             partial(_on_own_rows, judged, target_spread, n_jobs),
             partial(_on_held_out_rows, judged, fit.folds[chosen]),
         ],
-        threads_for(2 * len(chosen), n_jobs),
+        n_jobs,
     )
     return Model(
         fit.network,
@@ -123,18 +124,21 @@ def _on_held_out_rows(
     return calibration, for_all_rows(intervals, fit, held, calibration), shares
 
 
-def drift_reference(model: Model, table: Any, targets: Floats, weights: Floats) -> Reference:
-    """Describe the user's own columns for the drift monitor. Weights may be 0."""
-    kept = np.flatnonzero(weights)
-    limit = min(_REFERENCE_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // len(model.columns)))
+def describe_columns(
+    columns: Columns, table: Any, targets: Targets
+) -> Callable[[Model], Reference]:
+    """Begin the drift monitor's reference, and return what ends it once there is a model."""
+    kept = np.flatnonzero(targets.weights)
+    limit = min(_REFERENCE_ROWS, max(_FEWEST_ROWS, _MOST_CELLS // len(columns)))
     rows = kept[_choose(len(kept), limit)]
     part = (
         nw.from_native(table, eager_only=True)[rows].to_native() if is_frame(table) else table[rows]
     )
-    schema, weights = model.columns.schema, weights[rows]
+    labels, weights = targets.values[rows], targets.weights[rows]
     unequal = weights if weights.min() < weights.max() else None
-    batch = Batch.read(part, schema)
-    return Reference.of(schema, batch, model.lens, targets[rows], unequal, fitted_on=True)
+    batch = Batch.read(part, columns.schema)
+    reference = Reference.of(columns.schema, batch, unequal)
+    return lambda model: reference.through(model.lens, batch, labels, unequal, fitted_on=True)
 
 
 def _choose(rows: int, limit: int) -> Ints:
