@@ -105,12 +105,15 @@ def test_runs_of_one_recipe_inform_each_other():
     assert np.std(network.predict(X[500:]) - y[500:, 0]) < 0.2
 
 
-def test_a_hopeless_process_is_given_up():
+@pytest.mark.parametrize("rival_comes_late", [False, True])
+def test_a_hopeless_process_is_given_up(monkeypatch, rival_comes_late):
+    if rival_comes_late:  # As if another thread had finished the whole fit by then.
+        monkeypatch.setattr("gvpnet.fitting.kriging.process.ahead", lambda job: [job()].pop)
     X = np.random.default_rng(5).normal(size=(60, 3))
     table = DistinctRows.of(Sample(X[:, :2], X[:, 2:], np.ones(60)), 0)
     problem = Problem.of(table, table.folds(6, 1 / 6), REGRESSION, warp=False)
-    assert Kriging.fit(problem, np.array([0.1]), 0) is None
-    assert Kriging.fit(problem, np.array([1.0]), 0).errors == pytest.approx(1, abs=0.15)
+    assert Kriging.begin(problem, 0)(np.array([0.1])) is None
+    assert Kriging.begin(problem, 0)(np.array([1.0])).errors == pytest.approx(1, abs=0.15)
 
 
 def test_a_few_runs_of_a_smooth_function_are_enough():

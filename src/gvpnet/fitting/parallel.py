@@ -77,6 +77,8 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     if problem.is_level:
         return problem.level_result()
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
+    # Small members mostly hold the GIL and the process does not, so the two pair well.
+    kriging = Kriging.begin(problem, options.seed) if Kriging.suits(problem) else None
     options.progress("Fitting a curve for each input", 0.0)
     map_threads(Member.start_additive, members, member_threads(members, _SIZES[0]))
     errors = {0: pooled_error(members, 0)}
@@ -97,7 +99,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     ratio = averaging_ratio(problem, fits, squares, options.seed)
 
     network = _mean(problem, finished, lines, share, mixture)
-    if not Kriging.suits(problem):
+    if kriging is None:
         options.progress("Fitting local terms", 0.88)
         judged = [partial(part.predict, lines, share, mixture) for part in finished]
         network, held_out = with_local_terms(
@@ -105,7 +107,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
         )
     else:
         options.progress("Fitting a Gaussian process", 0.88)
-        if process := Kriging.fit(problem, np.sqrt(squares), options.seed):
+        if process := kriging(np.sqrt(squares)):
             network, held_out, shares = blend(network, held_out, process)
             ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
     network, held_out, shares = with_plane(problem, network, held_out)

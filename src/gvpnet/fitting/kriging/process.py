@@ -1,7 +1,8 @@
 """Fits the process, and turns its mean into terms."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.stats import rankdata
@@ -9,10 +10,11 @@ from scipy.stats import rankdata
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, solve
 from gvpnet.fitting.kriging.likelihood import Block
-from gvpnet.fitting.kriging.tuning import tune
+from gvpnet.fitting.kriging.tuning import Race, tune
 from gvpnet.fitting.kriging.waves import Plan, Waves
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.kernels.team import ahead
 from gvpnet.kernels.threads import sum_threads
 from gvpnet.network import Term
 
@@ -46,14 +48,29 @@ class Kriging:
         return small and not (task.classify or task.monotone or task.codes or problem.source)
 
     @classmethod
-    def fit(cls, problem: Problem, rival_errors: Floats, seed: int) -> "Kriging | None":
-        """Return None if it has no hope of coming near a rival with this RMSE on each output."""
+    def begin(cls, problem: Problem, seed: int) -> Callable[[Floats], "Kriging | None"]:
+        """Let an idle thread start the fit, and return what ends it.
+
+        That takes a rival's RMSE on each output, and gives None if there is no hope of coming near.
+        The answer does not depend on how far the fit had got.
+        """
+        race = Race()
+        fitted = ahead(partial(cls._fit, problem, race, seed))
+
+        def against(rival_errors: Floats) -> Kriging | None:
+            race.rival = rival_errors[problem.frame.target_scales > 0]
+            return None if race.is_lost() else fitted()
+
+        return against
+
+    @classmethod
+    def _fit(cls, problem: Problem, race: Race, seed: int) -> "Kriging | None":
         rows = Chunk.join(problem.everything())
         inputs, targets = rows.features[: problem.frame.n_mixed].T.copy(), rows.targets.T
         ranks = rankdata(inputs, axis=0) / len(inputs)
         varying = problem.frame.target_scales > 0
         block = Block(inputs, ranks, targets[:, varying], rows.weights)
-        tuning = tune(block, rival_errors[varying], problem.n_jobs)
+        tuning = tune(block, race, problem.n_jobs)
         if tuning is None:
             return None
         covariance = tuning.covariance

@@ -1,6 +1,6 @@
 """Finds the most probable covariance, by damped Newton steps on the logs of its parameters."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.linalg import block_diag
@@ -34,8 +34,22 @@ class Tuning:
     """The number of parameters that the targets determined, over the number of targets."""
 
 
-def tune(rows: Block, rival_errors: Floats, n_jobs: int | None) -> Tuning | None:
-    """Give up once every output's RMSE has settled far above that of a rival."""
+@dataclass
+class Race:
+    """Each output's RMSE after each step of tuning, and a rival's, which may come in later."""
+
+    rival: Floats | float = np.inf
+    steps: list[Floats] = field(default_factory=list)
+
+    def is_lost(self) -> bool:
+        """Whether, at any step so far, every output had settled far above the rival."""
+        hopeless = np.maximum(_HOPELESS * self.rival, _NEARLY_EXACT)
+        ends = range(_FEWEST_STEPS + 1, len(self.steps) + 1)
+        return any((_outlook(self.steps[:end]) > hopeless).all() for end in ends)
+
+
+def tune(rows: Block, race: Race, n_jobs: int | None) -> Tuning | None:
+    """Give up once the race is lost."""
     count, blocks = rows.inputs.shape[1], rows.split()
     broad, fine = (-np.log(2.0 * count), -20.0, 8.0), (np.log(8.0 / count), -12.0, 10.0)
     starts = [broad] * count + [fine] * count + [_ROUGH] * count + [_NOISE, _SHAPE, _FINE]
@@ -44,8 +58,7 @@ def tune(rows: Block, rival_errors: Floats, n_jobs: int | None) -> Tuning | None
     prior = block_diag(deviations, deviations, deviations, np.zeros((3, 3)))
     best, damping = Likelihood(logs, blocks, n_jobs), _FIRST_DAMPING
     gradient, information = best.slopes()
-    errors = [best.leave_one_out_errors()]
-    hopeless = np.maximum(_HOPELESS * rival_errors, _NEARLY_EXACT)
+    race.steps.append(best.leave_one_out_errors())
     for _ in range(_MOST_STEPS):
         pull = -gradient - 2 * prior @ logs
         free = np.where(pull > 0, logs < upper, logs > lower)
@@ -56,8 +69,8 @@ def tune(rows: Block, rival_errors: Floats, n_jobs: int | None) -> Tuning | None
         gain = best.value - trial.value + logs @ prior @ logs - moved @ prior @ moved
         if gain > 0:
             logs, best = moved, trial
-            errors.append(best.leave_one_out_errors())
-            if len(errors) > _FEWEST_STEPS and (_outlook(errors) > hopeless).all():
+            race.steps.append(best.leave_one_out_errors())
+            if race.is_lost():
                 return None
         if max(gain, step @ pull / 2) < _NEGLIGIBLE_GAIN * best.rows:
             break
