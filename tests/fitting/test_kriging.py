@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
+from scipy.stats import rankdata
 
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.kriging.blend import _shares
 from gvpnet.fitting.kriging.covariance import Covariance, Scale
 from gvpnet.fitting.kriging.likelihood import Block, Likelihood
 from gvpnet.fitting.kriging.process import Kriging
+from gvpnet.fitting.kriging.tuning import Race, tune
 from gvpnet.fitting.kriging.waves import Plan, Waves
 from gvpnet.fitting.parallel import fit_members
 from gvpnet.fitting.result import REGRESSION, RunOptions, Sample
@@ -23,7 +25,7 @@ def random_block(rng, rows, outputs=2):
 def dense_covariance(logs, block):
     guess = Covariance.of_logs(logs)
     matrix = guess.rough_part(block.ranks) + np.diag(guess.noise / block.weights)
-    return matrix + sum(scale.between(block.inputs)[0] for scale in (guess.broad, guess.fine))
+    return matrix + guess.smooth_part(block.inputs, block.inputs)
 
 
 def test_the_likelihoods_gradient_matches_differences():
@@ -60,7 +62,7 @@ def test_waves_have_the_covariance(inputs, shape, noise):
     rows = rng.normal(size=(30, inputs))
     scale = Scale(rng.uniform(0.2, 0.8, inputs), 2.0, shape)
     features = Waves.draw(scale, noise, PLAN, rows, rng).features(rows)
-    assert np.abs(features @ features.T - scale.between(rows)[0]).mean() < 0.06
+    assert np.abs(features @ features.T - scale.between(rows, rows)[0]).mean() < 0.06
 
 
 def test_less_noise_moves_the_waves_to_higher_frequencies():
@@ -114,6 +116,36 @@ def test_a_hopeless_process_is_given_up(monkeypatch, rival_comes_late):
     problem = Problem.of(table, table.folds(6, 1 / 6), REGRESSION, warp=False)
     assert Kriging.begin(problem, 0)(np.array([0.1])) is None
     assert Kriging.begin(problem, 0)(np.array([1.0])).errors == pytest.approx(1, abs=0.15)
+
+
+def exact_and_traced(X, y, new):
+    """At new rows: the mean of the tuned process, by a dense solve, and the sum of its terms."""
+    table = DistinctRows.of(Sample(X, y[:, None], np.ones(len(y))), 0)
+    problem = Problem.of(table, table.folds(4, 1 / 4), REGRESSION, warp=False)
+    intercept, terms = Kriging.begin(problem, 0)(np.array([9.0])).terms(np.ones(1))
+    traced = intercept + sum(np.interp(new @ t.direction, t.knots, t.values) for t in terms)
+    rows = problem.everything().glimpse
+    inputs, frame = rows.features.T, problem.frame
+    block = Block(inputs, rankdata(inputs, axis=0) / len(y), rows.targets.T, rows.weights)
+    guess = tune(block, Race(), 1).covariance
+    matrix = guess.smooth_part(inputs, inputs) + guess.rough_part(block.ranks)
+    solved = np.linalg.solve(matrix + guess.noise * np.eye(len(y)), block.targets[:, 0])
+    exact = guess.smooth_part((new - frame.means) / frame.scales, inputs) @ solved
+    return exact * frame.target_scales + frame.target_means, traced + frame.target_means
+
+
+@pytest.mark.parametrize(
+    ("function", "inputs", "rows"),
+    [
+        (lambda X: np.exp(-60 * ((X - 0.5) ** 2).sum(axis=1)) + X[:, 0], 2, 250),
+        (lambda X: ((X[:, 1:] - 0.5) * (X[:, :-1] - 0.5)).sum(axis=1), 20, 250),
+    ],
+)
+def test_the_terms_follow_the_exact_process_between_few_rows(function, inputs, rows):
+    rng = np.random.default_rng(0)
+    X, new = rng.random((rows, inputs)), rng.uniform(0.05, 0.95, (500, inputs))
+    exact, traced = exact_and_traced(X, function(X), new)
+    assert np.std(traced - function(new)) < 1.25 * np.std(exact - function(new))
 
 
 def test_a_few_runs_of_a_smooth_function_are_enough():

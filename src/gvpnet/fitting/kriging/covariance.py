@@ -22,10 +22,10 @@ class Scale:
     variance: float
     shape: float
 
-    def between(self, inputs: Floats) -> tuple[Floats, Floats]:
-        """The covariance between rows, and the base that it is a power of."""
-        scaled = inputs * self.rates / np.sqrt(2 * self.shape)
-        base = cdist(scaled, scaled, "sqeuclidean")
+    def between(self, inputs: Floats, others: Floats) -> tuple[Floats, Floats]:
+        """The covariance between two sets of rows, and the base that it is a power of."""
+        scaled = (rows * self.rates / np.sqrt(2 * self.shape) for rows in (inputs, others))
+        base = cdist(*scaled, "sqeuclidean")
         if self.shape == 1:
             base += 1
             return self.variance / base, base
@@ -61,6 +61,9 @@ class Covariance:
         )
         scales = Scale(np.sqrt(broad), 1.0, shape), Scale(np.sqrt(fine), share * noise, 1.0)
         return cls(*scales, rough * noise, noise)
+
+    def smooth_part(self, inputs: Floats, others: Floats) -> Floats:
+        return self.broad.between(inputs, others)[0] + self.fine.between(inputs, others)[0]
 
     def rough_part(self, ranks: Floats) -> Floats:
         """Brownian motion along each input's ranks, which run from 0 to 1."""

@@ -82,8 +82,8 @@ class Likelihood:
 class _SolvedBlock:
     def __init__(self, guess: Covariance, block: Block) -> None:
         self._guess, self._block = guess, block
-        self._broad, self._broad_base = guess.broad.between(block.inputs)
-        self._fine, self._fine_base = guess.fine.between(block.inputs)
+        self._broad, self._broad_base = guess.broad.between(block.inputs, block.inputs)
+        self._fine, self._fine_base = guess.fine.between(block.inputs, block.inputs)
         matrix = self._broad + self._fine
         matrix += np.tensordot(guess.rough.astype(np.float32), block.nearness, 1)
         self.solved, self.root = solve(matrix, guess.noise / block.weights, block.targets)

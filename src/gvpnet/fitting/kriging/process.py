@@ -1,7 +1,7 @@
 """Fits the process, and turns its mean into terms."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,21 +9,20 @@ from scipy.stats import rankdata
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, solve
+from gvpnet.fitting.kriging.distilling import Mean, distilled
 from gvpnet.fitting.kriging.likelihood import Block
+from gvpnet.fitting.kriging.spectrum import Spectrum
 from gvpnet.fitting.kriging.tuning import Race, tune
-from gvpnet.fitting.kriging.waves import Plan, Waves
+from gvpnet.fitting.kriging.waves import Waves
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.kernels.team import ahead
-from gvpnet.kernels.threads import sum_threads
 from gvpnet.network import Term
 
 _FEWEST_ROWS = 8
 _MOST_ROWS = 2500
 _MOST_INPUTS = 40
 _SHARE_OF_ERROR = 0.05
-_NOISY = 1e-3
-_EXACT_PLAN, _NOISY_PLAN, _FINE_PLAN = Plan(256, 2560), Plan(128, 1280), Plan(256, 3072)
 
 
 @dataclass(frozen=True)
@@ -73,27 +72,26 @@ class Kriging:
         tuning = tune(block, race, problem.n_jobs)
         if tuning is None:
             return None
-        covariance = tuning.covariance
-        scales, noise = _waves(covariance, inputs, np.random.default_rng([seed, len(rows)]))
-        matrix, features = covariance.rough_part(ranks), []
-        for waves in scales:
-            dtype = np.float32 if noise > 1e-4 * waves.variance else np.float64
-            features.append(waves.features(inputs, dtype, problem.n_jobs))
-            halves = np.split(features[-1], 2, axis=1)
-            matrix += sum_threads(lambda half: half @ half.T, halves, problem.n_jobs)
-        solved, root = _solve_with_best_noise(matrix, noise / rows.weights, targets)
+        covariance, rng = tuning.covariance, np.random.default_rng([seed, len(rows)])
+        block, spectrum = (
+            replace(block, targets=targets),
+            Spectrum.draw(covariance, inputs, rng, problem.n_jobs),
+        )
+        mean = distilled(
+            _through_rows(covariance, spectrum, block), covariance, spectrum, block, rng
+        )
         misses = [
-            np.linalg.solve(root[:, fold].T @ root[:, fold], solved[fold]) for fold in problem.folds
+            np.linalg.solve(mean.root[:, fold].T @ mean.root[:, fold], mean.solved[fold])
+            for fold in problem.folds
         ]
         held_out = targets[: problem.folds[-1].stop] - np.vstack(misses)
         rough = []
         for values, rank, variance in zip(inputs.T, ranks.T, covariance.rough, strict=True):
             knots, first = np.unique(values, return_index=True)
-            curve = (1 - np.abs(rank[first, None] - rank)) @ solved
+            curve = (1 - np.abs(rank[first, None] - rank)) @ mean.solved
             rough.append((knots, variance * curve))
-        fitted = [(w, f.T @ solved.astype(f.dtype)) for w, f in zip(scales, features, strict=True)]
-        errors = leave_one_out_errors((solved, root))
-        return cls(problem, fitted, rough, held_out.T, errors, tuning.optimism)
+        fitted = list(zip(spectrum.scales, mean.coefficients, strict=True))
+        return cls(problem, fitted, rough, held_out.T, mean.errors, tuning.optimism)
 
     def terms(self, shares: Floats) -> tuple[Floats, list[Term]]:
         """An intercept and terms that add ``shares`` of each standardised output's mean."""
@@ -125,18 +123,13 @@ class Kriging:
                 yield direction / length, knots / length, values, kind
 
 
-def _waves(
-    covariance: Covariance, inputs: Floats, rng: np.random.Generator
-) -> tuple[list[Waves], float]:
-    """The waves of each scale that matters, and the noise with all that they leave out."""
-    broad, fine, noise = covariance.broad, covariance.fine, covariance.noise
-    plan = _NOISY_PLAN if noise + fine.variance > _NOISY else _EXACT_PLAN
-    scales = [Waves.draw(broad, noise + fine.variance, plan, inputs, rng)]
-    quick = Waves.draw(fine, noise, _FINE_PLAN, inputs, rng)
-    if quick.variance > noise:  # Or else it is not worth its terms.
-        scales.append(quick)
-    missing = broad.variance + fine.variance - sum(waves.variance for waves in scales)
-    return scales, noise + max(missing, 0.0)
+def _through_rows(covariance: Covariance, spectrum: Spectrum, rows: Block) -> Mean:
+    """The mean of the process that the waves themselves make."""
+    features = spectrum.features(rows.inputs)
+    matrix = covariance.rough_part(rows.ranks)
+    matrix += spectrum.gram(features)
+    solved, root = _solve_with_best_noise(matrix, spectrum.noise / rows.weights, rows.targets)
+    return Mean(solved, root, spectrum.coefficients(features, solved))
 
 
 def _solve_with_best_noise(

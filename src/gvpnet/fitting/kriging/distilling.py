@@ -1,0 +1,65 @@
+"""Fits the waves to the exact process, where fitting them to the rows loses accuracy.
+
+Between few rows, waves stray from the process that they approximate. Its mean at many made-up
+points holds them to it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, solve
+from gvpnet.fitting.kriging.likelihood import Block
+from gvpnet.fitting.kriging.spectrum import Spectrum
+
+_MOST_ROWS = 600
+_POINTS, _CHECKS = 1200, 300
+_WORTHWHILE = 0.9
+"""The exact process's error over the waves', above which the time is not spent."""
+_MOST_STRAY = 0.6
+"""Of the exact process's error, which the held-out record will then stand for."""
+
+
+@dataclass(frozen=True)
+class Mean:
+    """A process's mean: what ``solve`` returned for the rows, and each scale's coefficients."""
+
+    solved: Floats
+    root: Floats
+    coefficients: list[Floats]
+
+    @property
+    def errors(self) -> Floats:
+        return leave_one_out_errors((self.solved, self.root))
+
+
+def distilled(
+    direct: Mean, covariance: Covariance, spectrum: Spectrum, rows: Block, rng: np.random.Generator
+) -> Mean:
+    """The exact process, as the waves follow it; or ``direct`` if that is about as good."""
+    inputs, rival = rows.inputs, direct.errors
+    if len(inputs) > _MOST_ROWS:
+        return direct
+    matrix = covariance.smooth_part(inputs, inputs) + covariance.rough_part(rows.ranks)
+    solved, root = solve(matrix, covariance.noise / rows.weights, rows.targets)
+    errors = leave_one_out_errors((solved, root))
+    if _ratio(errors, rival) > _WORTHWHILE:
+        return direct
+    count = _POINTS - len(inputs) + _CHECKS
+    made_up = [np.quantile(values, rng.random(count)) for values in inputs.T]
+    points = np.vstack([inputs, np.column_stack(made_up)])
+    taught, checked = np.split(covariance.smooth_part(points, inputs) @ solved, [_POINTS])
+    features = spectrum.features(points[:_POINTS])
+    forces = solve(spectrum.gram(features), np.full(_POINTS, spectrum.noise), taught)[0]
+    coefficients = spectrum.coefficients(features, forces)
+    learned = sum(map(np.matmul, spectrum.features(points[_POINTS:]), coefficients))
+    strays = np.sqrt(np.mean((learned - checked) ** 2, axis=0))
+    if _ratio(strays, errors) > _MOST_STRAY or _ratio(np.hypot(errors, strays), rival) > 1:
+        return direct
+    return Mean(solved, root, coefficients)
+
+
+def _ratio(errors: Floats, others: Floats) -> float:
+    """The mean over the outputs that are not constant."""
+    return float(np.mean(errors[others > 0] / others[others > 0]))
