@@ -148,6 +148,17 @@ def test_the_terms_follow_the_exact_process_between_few_rows(function, inputs, r
     assert np.std(traced - function(new)) < 1.25 * np.std(exact - function(new))
 
 
+def test_a_lone_peak_is_tuned_as_the_broad_scale():
+    inputs = np.random.default_rng(0).uniform(-1.7, 1.7, (250, 2))
+    peak = np.exp(-7 * (inputs**2).sum(axis=1, keepdims=True))
+    block = Block(
+        inputs, rankdata(inputs, axis=0) / 250, (peak - peak.mean()) / peak.std(), np.ones(250)
+    )
+    found = tune(block, Race(), 1).covariance
+    assert found.fine.variance < 0.1
+    assert found.broad.rates == pytest.approx(np.sqrt(14), rel=0.5)
+
+
 def test_a_few_runs_of_a_smooth_function_are_enough():
     X = np.random.default_rng(2).random((1080, 2))
     y = np.exp(X[:, :1] * X[:, 1:]) * np.sin(3 * X[:, :1]) / (1 + X[:, 1:])

@@ -18,6 +18,8 @@ _HOPELESS = 1.4
 _NEARLY_EXACT = 0.05
 """Below this RMSE, the whole table may do many times better than its blocks."""
 _FEWEST_STEPS = 4
+_DOMINANT = 30.0
+"""A fine scale with this much variance has taken the broad one's place."""
 _SPREAD = 2.0
 """The prior standard deviation of each input's logs about their mean."""
 _NOISE = (-5.0, -28.0, 3.0)
@@ -59,6 +61,7 @@ def tune(rows: Block, race: Race, n_jobs: int | None) -> Tuning | None:
     best, damping = Likelihood(logs, blocks, n_jobs), _FIRST_DAMPING
     gradient, information = best.slopes()
     race.steps.append(best.leave_one_out_errors())
+    swapped = False
     for _ in range(_MOST_STEPS):
         pull = -gradient - 2 * prior @ logs
         free = np.where(pull > 0, logs < upper, logs > lower)
@@ -72,6 +75,11 @@ def tune(rows: Block, race: Race, n_jobs: int | None) -> Tuning | None:
             race.steps.append(best.leave_one_out_errors())
             if race.is_lost():
                 return None
+            if not swapped and Covariance.of_logs(logs).fine.variance > _DOMINANT:
+                logs, swapped = np.clip(_roles_swapped(logs), lower, upper), True
+                best, damping = Likelihood(logs, blocks, n_jobs), _FIRST_DAMPING
+                gradient, information = best.slopes()
+                continue
         if max(gain, step @ pull / 2) < _NEGLIGIBLE_GAIN * best.rows:
             break
         damping *= 0.4 if gain > step @ pull / 4 else 2.0 if gain > 0 else 8.0
@@ -80,6 +88,15 @@ def tune(rows: Block, race: Race, n_jobs: int | None) -> Tuning | None:
     determined = np.linalg.solve(information + 2 * prior + np.eye(len(logs)), information).trace()
     optimism = determined / (best.rows * rows.targets.shape[1])
     return Tuning(Covariance.of_logs(logs), optimism)
+
+
+def _roles_swapped(logs: Floats) -> Floats:
+    """Nearly the same covariance, with a dominant fine scale as the broad one.
+
+    Only there can it change its shape, and the noise fall far below it.
+    """
+    _, fine, rough = logs[:-3].reshape(3, -1)
+    return np.concatenate([fine, fine + np.log(16), rough, [-logs[-1], 0.0, _FINE[0]]])
 
 
 def _outlook(errors: list[Floats]) -> Floats:
