@@ -11,6 +11,8 @@ from gvpnet.fitting import detail
 from gvpnet.fitting.averaging import averaging_ratio
 from gvpnet.fitting.calibration import Mixture, for_classes, for_numbers
 from gvpnet.fitting.folds import DistinctRows
+from gvpnet.fitting.kernel_ridge.blend import with_kernel_ridge
+from gvpnet.fitting.kernel_ridge.scores import KernelRidge
 from gvpnet.fitting.kriging.blend import blend
 from gvpnet.fitting.kriging.process import Kriging
 from gvpnet.fitting.local.stage import with_local_terms
@@ -77,8 +79,9 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     if problem.is_level:
         return problem.level_result()
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
-    # Small members mostly hold the GIL and the process does not, so the two pair well.
+    # Small members mostly hold the GIL and these two do not, so they pair well.
     kriging = Kriging.begin(problem, options.seed) if Kriging.suits(problem) else None
+    ridge = KernelRidge.begin(problem, options.seed) if KernelRidge.suits(problem) else None
     options.progress("Fitting a curve for each input", 0.0)
     map_threads(Member.start_additive, members, member_threads(members, _SIZES[0]))
     errors = {0: pooled_error(members, 0)}
@@ -110,6 +113,8 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
         if process := kriging(np.sqrt(squares)):
             network, held_out, shares = blend(network, held_out, process)
             ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
+    if ridge:
+        network, held_out = with_kernel_ridge(network, held_out, ridge())
     network, held_out, shares = with_plane(problem, network, held_out)
     ratio += shares * (1 - ratio)
     weights = problem.table.weights

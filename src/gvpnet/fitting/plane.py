@@ -7,9 +7,10 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.mixing import believed_share, mixed_in
+from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
-from gvpnet.network import Network
+from gvpnet.network import Network, Term
 
 _FEWEST_ROWS, _MOST_ROWS = 30, 20_000
 _MOST_INPUTS = 200
@@ -33,16 +34,23 @@ def with_plane(
     shares = _shares(problem.all_judges(), held_out, theirs)
     if not shares.any():
         return network, held_out, shares
-    terms = []
-    for output in np.flatnonzero(shares * coefficients[:, :-1].any(axis=1)):
-        slopes = coefficients[output, :-1]
-        length, own = np.linalg.norm(slopes), np.arange(len(shares)) == output
-        knots = frame.reach(slopes / length)
-        values = np.outer(knots * length, shares * own)
-        terms.append(frame.term(slopes / length, knots, values, "smooth"))
+    terms = plane_terms(frame, shares[:, None] * coefficients[:, :-1])
     intercept = shares * coefficients[:, -1] * frame.target_scales
     network = mixed_in(network, shares, frame.target_means, intercept, terms)
     return network, held_out + shares[:, None] * (theirs - held_out), shares
+
+
+def plane_terms(frame: Frame, slopes: Floats) -> list[Term]:
+    """A straight term for each output that has a slope. The shape is (outputs, inputs)."""
+    terms = []
+    for own, length, loadings in zip(
+        np.eye(len(slopes)), np.linalg.norm(slopes, axis=1), slopes, strict=True
+    ):
+        if length:
+            knots = frame.reach(loadings / length)
+            values = np.outer(knots * length, own)
+            terms.append(frame.term(loadings / length, knots, values, "smooth"))
+    return terms
 
 
 def _ridge(design: Floats, rows: Chunk, folds: list[slice]) -> tuple[Floats, Floats]:

@@ -77,6 +77,12 @@ def solve(matrix: Floats, diagonal: Floats, targets: Floats) -> tuple[Floats, Fl
     return root.T @ (root @ targets), root
 
 
+def held_out_means(targets: Floats, solved: Floats, root: Floats, folds: list[slice]) -> Floats:
+    """From what ``solve`` returned: each fold's predictions, given only the other rows."""
+    misses = [np.linalg.solve(root[:, fold].T @ root[:, fold], solved[fold]) for fold in folds]
+    return targets[: folds[-1].stop] - np.vstack(misses)
+
+
 def leave_one_out_errors(*solutions: tuple[Floats, Floats]) -> Floats:
     """From what ``solve`` returned: each output's RMSE, had the other rows predicted each row."""
     misses = [solved / np.einsum("ij,ij->j", root, root)[:, None] for solved, root in solutions]

@@ -8,7 +8,12 @@ import numpy as np
 from scipy.stats import rankdata
 
 from gvpnet._types import Floats
-from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, solve
+from gvpnet.fitting.kriging.covariance import (
+    Covariance,
+    held_out_means,
+    leave_one_out_errors,
+    solve,
+)
 from gvpnet.fitting.kriging.distilling import Mean, distilled
 from gvpnet.fitting.kriging.likelihood import Block
 from gvpnet.fitting.kriging.spectrum import Spectrum
@@ -80,11 +85,7 @@ class Kriging:
         mean = distilled(
             _through_rows(covariance, spectrum, block), covariance, spectrum, block, rng
         )
-        misses = [
-            np.linalg.solve(mean.root[:, fold].T @ mean.root[:, fold], mean.solved[fold])
-            for fold in problem.folds
-        ]
-        held_out = targets[: problem.folds[-1].stop] - np.vstack(misses)
+        held_out = held_out_means(targets, mean.solved, mean.root, problem.folds)
         rough = []
         for values, rank, variance in zip(inputs.T, ranks.T, covariance.rough, strict=True):
             knots, first = np.unique(values, return_index=True)
