@@ -40,9 +40,11 @@ _ROUNDS = 3
 _LAST_ROUNDS = 2
 _SEARCH_ROWS = 16_000
 _DETAIL_ROWS = 100_000
-_SMALL_BUDGET, _BUDGET, _LARGE_BUDGET = 300, 540, 1200
-"""Beside a Gaussian process; as a rule; and for many rows, while the error falls briskly."""
-_BRISK_GAIN = 0.2
+_BUDGET, _LARGE_BUDGET = 540, 1200
+"""As a rule; and for many rows, while the error falls briskly."""
+_KRIGING_BUDGET, _CLASS_BUDGET = 300, 140
+"""The least, on few rows. A label tells less than a number, and supports fewer parameters."""
+_BRISK_GAIN, _FAIR_GAIN = 0.2, 0.1
 _WORTHWHILE_GAIN = 0.01
 _OVERFIT = 1.15
 _SLACK = 1.05
@@ -125,10 +127,10 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
 
 
 def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
-    """With a fold for each member. Few rows want more members, unless a process steadies them."""
+    """With a fold for each member. Few rows want more members, unless later stages steady them."""
     table = DistinctRows.of(sample, options.seed, options.n_jobs, task)
     problem = Problem.of(table, [], task, warp=True, source=options.source, n_jobs=options.n_jobs)
-    if len(table) <= (150 if Kriging.suits(problem) else 500):
+    if len(table) <= (150 if task.classify or Kriging.suits(problem) else 500):
         return replace(problem, folds=table.folds(6, 1 / 6))
     folds = table.folds(4, 1 / 4) if len(table) <= 4000 else table.folds(2, 1 / 8)
     return replace(problem, folds=folds)
@@ -173,7 +175,9 @@ def _budget(problem: Problem, errors: dict[int, float]) -> int:
     rows = len(problem.table)
     if not has_stalled(errors, 1, _BRISK_GAIN):
         return int(np.clip(rows // 8, _BUDGET, _LARGE_BUDGET))
-    return int(np.clip(rows // 3, _SMALL_BUDGET, _BUDGET)) if Kriging.suits(problem) else _BUDGET
+    if problem.frame.task.classify and has_stalled(errors, 1, _FAIR_GAIN):
+        return int(np.clip(rows // 3, _CLASS_BUDGET, _BUDGET))
+    return int(np.clip(rows // 3, _KRIGING_BUDGET, _BUDGET)) if Kriging.suits(problem) else _BUDGET
 
 
 def _importance(members: list[Member], size: int) -> Floats:
