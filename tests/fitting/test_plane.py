@@ -1,13 +1,14 @@
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.linear_model import LinearRegression
+from sklearn.linear_model import LinearRegression, RidgeCV
 
 from gvpnet import Network, ParallelGVPRegressor
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.plane import with_plane
+from gvpnet.fitting.plane import _best_plane, with_plane
 from gvpnet.fitting.result import REGRESSION, Sample
 from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.smooth.rows import Chunk
 
 
 @given(st.integers(0, 10_000))
@@ -36,3 +37,27 @@ def test_a_sum_of_very_skewed_inputs_is_predicted_as_well_as_by_least_squares():
         for model in (ParallelGVPRegressor(), LinearRegression())
     )
     assert ours < 1.2 * theirs
+
+
+@given(st.integers(0, 10_000), st.sampled_from([29, 30, 31, 3000]))
+def test_held_out_rows_learn_nothing_of_pure_noise_from_more_inputs_than_rows(seed, width):
+    rng = np.random.default_rng(seed)
+    table = DistinctRows.of(
+        Sample(rng.normal(size=(30, width)), rng.normal(size=(30, 20)), np.ones(30)), 0
+    )
+    problem = Problem.of(table, table.folds(30, 1 / 30), REGRESSION, warp=False)
+    rows = Chunk.join(problem.everything())
+    held_out = _best_plane(rows.features, rows, problem.folds)[1]
+    assert 0.95 < np.sqrt(np.mean((held_out - rows.targets) ** 2)) < 1.15
+
+
+def test_a_few_spectra_are_predicted_nearly_as_well_as_by_ridge_regression():
+    rng = np.random.default_rng(0)
+    amounts = rng.random((340, 8))
+    peaks = np.exp(-(((np.linspace(0, 1, 400) - np.linspace(0, 1, 8)[:, None]) / 0.2) ** 2))
+    X, y = amounts @ peaks + 0.02 * rng.normal(size=(340, 400)), amounts[:, 3]
+    ours, theirs = (
+        np.std(model.fit(X[:40], y[:40]).predict(X[40:]) - y[40:])
+        for model in (ParallelGVPRegressor(), RidgeCV(np.geomspace(1e-4, 100, 13)))
+    )
+    assert ours < 1.25 * theirs

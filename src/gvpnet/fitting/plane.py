@@ -12,10 +12,13 @@ from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.network import Network, Term
 
-_FEWEST_ROWS, _MOST_ROWS = 30, 20_000
-_MOST_INPUTS = 200
+_FEWEST_ROWS, _MOST_ROWS = 20, 20_000
+_MOST_WORK = 2e9
+"""In rows times inputs times the lesser of the two."""
 _PENALTIES = np.geomspace(1e-10, 10, 23)
 """For each row."""
+_WIDE_PENALTIES = np.geomspace(1e-7, 10, 17)
+"""For each row and input. A plane can meet every row, so less would leave only rounding errors."""
 _SCATTER = 0.5
 _NEGLIGIBLE_SHARE = 0.05
 
@@ -25,12 +28,12 @@ def with_plane(
 ) -> tuple[Network, Floats, Floats]:
     """Return the mixture, its standardised held-out predictions, and the plane's shares."""
     frame, task = problem.frame, problem.frame.task
-    small = _FEWEST_ROWS <= len(problem.table) <= _MOST_ROWS and frame.n_mixed <= _MOST_INPUTS
+    work = len(problem.table) * frame.n_mixed * min(len(problem.table), frame.n_mixed)
+    small = _FEWEST_ROWS <= len(problem.table) <= _MOST_ROWS and work <= _MOST_WORK
     if not small or task.classify or task.monotone or problem.source:
         return network, held_out, np.zeros(len(held_out))
     rows = Chunk.join(problem.everything())
-    design = np.vstack([rows.features[: frame.n_mixed], np.ones(len(rows))])
-    coefficients, theirs = _ridge(design, rows, problem.folds)
+    coefficients, theirs = _best_plane(rows.features[: frame.n_mixed], rows, problem.folds)
     shares = _shares(problem.all_judges(), held_out, theirs)
     if not shares.any():
         return network, held_out, shares
@@ -53,21 +56,32 @@ def plane_terms(frame: Frame, slopes: Floats) -> list[Term]:
     return terms
 
 
-def _ridge(design: Floats, rows: Chunk, folds: list[slice]) -> tuple[Floats, Floats]:
-    """Coefficients of shape (outputs, inputs + 1), and predictions made without each row's fold.
+def _best_plane(inputs: Floats, rows: Chunk, folds: list[slice]) -> tuple[Floats, Floats]:
+    """Coefficients of shape (outputs, inputs + 1), and predictions made without each row's fold."""
+    if len(inputs) + 1 < len(rows):
+        return _ridge(np.vstack([inputs, np.ones(len(rows))]), rows, folds, _PENALTIES)
+    # A shrunken intercept would give a left-out target away, since the columns all sum to zero.
+    level = np.sqrt(len(inputs))
+    span, design = np.linalg.qr(np.vstack([inputs, np.full(len(rows), level)]))
+    coefficients, held_out = _ridge(design, rows, folds, _WIDE_PENALTIES * len(inputs))
+    span[-1] *= level
+    return coefficients @ span.T, held_out
 
-    The penalty is the one with the least leave-one-out error.
-    """
+
+def _ridge(
+    design: Floats, rows: Chunk, folds: list[slice], penalties: Floats
+) -> tuple[Floats, Floats]:
+    """The same for any design, under the penalty with the least leave-one-out error."""
     weighted = design * rows.weights
     gram, moments = weighted @ design.T, weighted @ rows.targets.T
     strengths, axes = np.linalg.eigh(gram)
-    rotated, inverses = axes.T @ design, 1 / (strengths + _PENALTIES[:, None] * len(rows))
+    rotated, inverses = axes.T @ design, 1 / (strengths + penalties[:, None] * len(rows))
     spare = np.maximum(1 - inverses @ rotated**2 * rows.weights, 1e-9)
-    errors = np.zeros(len(_PENALTIES))
+    errors = np.zeros(len(penalties))
     for moment, targets in zip(moments.T, rows.targets, strict=True):
         misses = (targets - inverses * (moment @ axes) @ rotated) / spare
         errors += np.log(misses**2 @ rows.weights + 1e-300)
-    gram += _PENALTIES[errors.argmin()] * len(rows) * np.eye(len(gram))
+    gram += penalties[errors.argmin()] * len(rows) * np.eye(len(gram))
     held_out = []
     for fold in folds:
         own = weighted[:, fold]
