@@ -36,7 +36,7 @@ def refocus(state: State, rows: Rows, mixed: int, most: int) -> State:
     pulls = passes.gradient(curves, curves.parameters, rows, state.priors.noise).loadings
     slopes = curves.evaluate(curves.places(curves.directions @ sample.features))[1]
     steepness = np.average(slopes**2, axis=2, weights=sample.weights) * curves.stretch**2
-    curvatures = np.outer(rows.weight * (precision @ steepness), rows.covariance.diagonal()) + 1e-9
+    curvatures = np.outer(rows.weight * (precision @ steepness), rows.mean_squares) + 1e-9
     # Both are the change in the objective: from zeroing a loading, or from freeing one.
     worth = np.where(curves.free, curves.directions**2 * curvatures, pulls**2 / curvatures)
     worth *= _permitted(curves.rising, curves.form.signs)

@@ -28,7 +28,7 @@ def propose(state: State, rows: Rows, mixed: int, count: int, rng: np.random.Gen
         gains = curve_gains(sample.features[:mixed], residuals, sample)
         gains[state.curves.directions[:, :mixed].any(axis=0)] += np.median(gains)
         inputs = np.argsort(-gains, kind="stable")[:most]
-    features, covariance = sample.features[inputs], rows.covariance[np.ix_(inputs, inputs)]
+    features, covariance = sample.features[inputs], rows.covariance(inputs)
     candidates = np.vstack(
         [
             _moment_directions(features, residuals * sample.weights, covariance),

@@ -37,7 +37,9 @@ class Quadratic:
         ``motion`` is the mean squared change to expect in a projection. Curves that cancel each
         other stop doing so as they turn, so their heights are restrained in proportion.
         """
-        self._curves, self._jitter, self._covariance = curves, hessian.rounding, rows.covariance
+        self._curves, self._jitter = curves, hessian.rounding
+        self._read = np.flatnonzero(np.logical_or(curves.free, curves.directions).any(axis=0))
+        self._covariance, free = rows.covariance(self._read), curves.free[:, self._read]
         self._stiffness = np.append(priors.precisions[curves.used], 0.0)
         self._shrinkage = 1 / priors.spreads[curves.free]
         self._counts = counts = curves.free.sum(axis=1)
@@ -52,10 +54,10 @@ class Quadratic:
         self._schur = hessian.loadings - self._couplings.T @ self._couplings
         self._floor = self._shrinkage + self._jitter * curvatures
 
-        terms, self._inputs = np.divmod(np.flatnonzero(curves.free), curves.free.shape[1])
+        terms, self._inputs = np.divmod(np.flatnonzero(free), max(len(self._read), 1))
         strengths = np.bincount(terms, curvatures, len(counts))
         # A curve can undo any change in its direction's length, so such steps are forbidden.
-        radial = (curves.directions @ self._covariance)[curves.free]
+        radial = (curves.directions[:, self._read] @ self._covariance)[free]
         radial *= np.sqrt(30 * np.bincount(terms, curvatures + self._shrinkage))[terms]
         # A level curve's direction has no curvature yet, but will have after the first step.
         level = np.where(curves.heights.any(axis=(0, 2)), 0.0, _FIRST_SLOPE * rows.weight)
@@ -88,6 +90,11 @@ class Quadratic:
         variances = np.vecdot(loadings_root.T, loadings_root.T)
         loadings[curves.free] = np.maximum(1 - variances * self._shrinkage, 0.0)
         return Determined(modes, loadings)
+
+    def motion(self, moved: Curves) -> float:
+        """The mean squared change in a free term's projection, from the model's curves to these."""
+        turns = (moved.directions - self._curves.directions)[self._counts > 0][:, self._read]
+        return float(np.vdot(turns @ self._covariance, turns) / max(len(turns), 1))
 
     def _add_within_terms(self, matrix: Floats, scales: Floats, radial: Floats) -> None:
         add_within_terms(matrix, self._counts, self._inputs, self._covariance, scales, radial)

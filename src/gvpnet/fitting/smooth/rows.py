@@ -8,13 +8,15 @@ from itertools import accumulate
 
 import numpy as np
 
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Ints
 from gvpnet.fitting.result import Sample, Source
 from gvpnet.kernels.threads import row_chunks, sum_threads
 
 CHUNK_ROWS = 2048
 SAMPLED_ROWS = 16 * CHUNK_ROWS
 _LONG_CHUNK_ROWS = 4 * CHUNK_ROWS
+_MOST_CACHED_FEATURES = 1500
+"""A fit reads a few hundred at a time, and the covariance of 20,000 would take 3 GB."""
 _MOST_RUNS = 16
 _SHORTEST_RUN = 80_000
 """In rows times terms. Less is not worth waking a thread for."""
@@ -103,11 +105,23 @@ class Rows:
         runs = [self.chunks[first::count] for first in range(count)]
         return sum_threads(work, runs, self.n_jobs)
 
+    def covariance(self, features: Ints) -> Floats:
+        """The second moments of these features, kept positive definite."""
+        if len(self.glimpse.features) > _MOST_CACHED_FEATURES:
+            return _second_moments(self.glimpse.features[features])
+        return self._whole_covariance.take(features, axis=0).take(features, axis=1)
+
     @cached_property
-    def covariance(self) -> Floats:
-        """The features' second moments, kept positive definite."""
-        features = self.glimpse.features
-        return features @ features.T / features.shape[1] + 1e-9 * np.eye(len(features))
+    def _whole_covariance(self) -> Floats:
+        return _second_moments(self.glimpse.features)
+
+    @cached_property
+    def mean_squares(self) -> Floats:
+        return np.mean(self.glimpse.features**2, axis=1)
+
+
+def _second_moments(features: Floats) -> Floats:
+    return features @ features.T / features.shape[1] + 1e-9 * np.eye(len(features))
 
 
 @dataclass(frozen=True)

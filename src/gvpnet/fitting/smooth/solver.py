@@ -128,8 +128,7 @@ def _round(state: State, rows: Rows, *, place: bool = True) -> State:
         step_threads(curves, rows),
     )
     moved = curves.with_parameters(point.parameters)
-    turns = (moved.directions - curves.directions)[curves.free.any(axis=1)]
-    motion = min(np.vdot(turns @ rows.covariance, turns) / max(len(turns), 1), _MOST_MOTION)
+    motion = min(quadratic.motion(moved), _MOST_MOTION)
     curves, effects = refit_effects(moved, rows, priors.noise)
     determined = replace(determined, effects=effects)
     priors = priors.updated(curves, determined, point.errors, rows.weight)
