@@ -30,7 +30,7 @@ def column_importances(
     reads = np.logical_or.reduceat(directions != 0, starts, axis=1)
     limit = _LOOKUPS // max(1, int(reads.sum()) * smooth.n_outputs)
     limit = min(max(limit, _FEWEST_ROWS), _MOST_ROWS)
-    rows, weights = rows[:limit], weights[:limit]
+    rows, weights = rows[:limit], weights[:limit] / weights.max(initial=0.0)
     swaps, along = (np.roll(rows, 1, axis=0) - rows).T.copy(), smooth.project(rows)
     changes = np.zeros((smooth.n_outputs, len(starts), len(rows)))
     for batch in _alike(reads, len(rows)):

@@ -20,6 +20,8 @@ from gvpnet.network.box import Box
 
 _MOST_WARPED_INPUTS = 100
 _WARP_ROWS = 2000
+_LEAST_WEIGHT = 1e-15
+"""Of the mean. Less would vanish in single precision, and leave a fold with no curvature."""
 _FEWEST_EXCEPTIONS = 5
 """An input that leaves its usual value in fewer of many rows would only fit those rows."""
 
@@ -110,7 +112,7 @@ class Frame:
         counts = self.form.level_counts
         codes = rows.inputs[:, list(self.task.codes)] + (np.cumsum(counts) - counts + 1)
         features[self.n_mixed + len(self.warps) :] = codes.T
-        return Chunk(features, self.standardised(rows.targets), rows.weights)
+        return Chunk(features, self.standardised(rows.targets), rows.weights.clip(_LEAST_WEIGHT))
 
     def standardised(self, targets: Floats) -> Floats:
         """Turn the table's targets into the solver's, of shape (outputs, rows)."""
