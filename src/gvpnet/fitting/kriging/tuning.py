@@ -20,6 +20,8 @@ _NEARLY_EXACT = 0.05
 _FEWEST_STEPS = 4
 _DOMINANT = 30.0
 """A fine scale with this much variance has taken the broad one's place."""
+_TELLING = 0.7
+"""Above this RMSE, it may only be standing in for the noise."""
 _SPREAD = 2.0
 """The prior standard deviation of each input's logs about their mean."""
 _NOISE = (-5.0, -28.0, 3.0)
@@ -75,7 +77,7 @@ def tune(rows: Block, race: Race, n_jobs: int | None) -> Tuning | None:
             race.steps.append(best.leave_one_out_errors())
             if race.is_lost():
                 return None
-            if not swapped and Covariance.of_logs(logs).fine.variance > _DOMINANT:
+            if not swapped and _fine_scale_leads(logs, race.steps[-1]):
                 logs, swapped = np.clip(_roles_swapped(logs), lower, upper), True
                 best, damping = Likelihood(logs, blocks, n_jobs), _FIRST_DAMPING
                 gradient, information = best.slopes()
@@ -88,6 +90,10 @@ def tune(rows: Block, race: Race, n_jobs: int | None) -> Tuning | None:
     determined = np.linalg.solve(information + 2 * prior + np.eye(len(logs)), information).trace()
     optimism = determined / (best.rows * rows.targets.shape[1])
     return Tuning(Covariance.of_logs(logs), optimism)
+
+
+def _fine_scale_leads(logs: Floats, errors: Floats) -> bool:
+    return bool(Covariance.of_logs(logs).fine.variance > _DOMINANT and errors.mean() < _TELLING)
 
 
 def _roles_swapped(logs: Floats) -> Floats:
