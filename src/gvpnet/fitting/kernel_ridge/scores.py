@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kernel_ridge.kernel import Kernel
-from gvpnet.fitting.kriging.covariance import held_out_means, solve
+from gvpnet.fitting.kriging.covariance import held_out_means, leave_one_out_misses, solve
 from gvpnet.fitting.plane import plane_terms
 from gvpnet.fitting.smooth.loss import Logistic
 from gvpnet.fitting.smooth.problem import Problem
@@ -72,21 +72,16 @@ class KernelRidge:
         )
         matrix = kernel.among(inputs, problem.n_jobs) + _LEVEL_VARIANCE
         solved, root = solve(matrix, penalty / rows.weights, targets)
-        one_out = targets - solved / np.einsum("ij,ij->j", root, root)[:, None]
+        one_out = targets - leave_one_out_misses(solved, root)
         scale, offsets = _calibration(one_out.T, rows)
-        held_out = held_out_means(targets, solved, root, problem.folds)
+        held_out = scale * held_out_means(targets, solved, root, problem.folds) + offsets
         intercept = offsets + scale * _LEVEL_VARIANCE * solved.sum(axis=0)
-        return cls(
-            problem, kernel, inputs, scale * solved, intercept, (scale * held_out + offsets).T
-        )
+        return cls(problem, kernel, inputs, scale * solved, intercept, held_out.T)
 
     def terms(self, share: float) -> tuple[Floats, list[Term]]:
         """An intercept and terms that add this share of the logits."""
-        frame, waves, coefficients = (
-            self.problem.frame,
-            self.kernel.waves,
-            share * self.coefficients,
-        )
+        frame, waves = self.problem.frame, self.kernel.waves
+        coefficients = share * self.coefficients
         terms = plane_terms(frame, self.kernel.slope_variance * coefficients.T @ self.inputs)
         along = self.inputs @ waves.directions.T
         reaches = np.column_stack([along.min(axis=0), along.max(axis=0)])

@@ -83,7 +83,11 @@ def held_out_means(targets: Floats, solved: Floats, root: Floats, folds: list[sl
     return targets[: folds[-1].stop] - np.vstack(misses)
 
 
+def leave_one_out_misses(solved: Floats, root: Floats) -> Floats:
+    return solved / np.einsum("ij,ij->j", root, root)[:, None]
+
+
 def leave_one_out_errors(*solutions: tuple[Floats, Floats]) -> Floats:
     """From what ``solve`` returned: each output's RMSE, had the other rows predicted each row."""
-    misses = [solved / np.einsum("ij,ij->j", root, root)[:, None] for solved, root in solutions]
+    misses = [leave_one_out_misses(*solution) for solution in solutions]
     return np.sqrt(np.mean(np.vstack(misses) ** 2, axis=0))
