@@ -87,10 +87,8 @@ class KernelRidge:
         reaches = np.column_stack([along.min(axis=0), along.max(axis=0)])
         reaches += np.outer(np.ptp(reaches, axis=1), [-_MARGIN, _MARGIN])
         heights = waves.features(self.inputs, np.float32, self.problem.n_jobs).T @ coefficients
-        curves = waves.curves(heights, reaches, np.full(len(self.intercept), _TRACING_ERROR))
-        for direction, (knots, values) in zip(waves.directions, curves, strict=True):
-            length = np.linalg.norm(direction)
-            terms.append(frame.term(direction / length, knots / length, values, "detail"))
+        curves = waves.unit_curves(heights, reaches, np.full(len(self.intercept), _TRACING_ERROR))
+        terms += [frame.term(*curve, "detail") for curve in curves]
         return share * self.intercept, terms
 
 

@@ -118,10 +118,8 @@ class Kriging:
             reaches = frame.reach(waves.directions)
             if frame.n_mixed > 1:  # Curves that cancel must not end where the next row may fall.
                 reaches += np.outer(np.ptp(reaches, axis=1), [-3, 3]) / len(self.problem.table)
-            curves = waves.curves(coefficients * shares, reaches, tolerance)
-            for direction, (knots, values) in zip(waves.directions, curves, strict=True):
-                length = np.linalg.norm(direction)
-                yield direction / length, knots / length, values, kind
+            for curve in waves.unit_curves(coefficients * shares, reaches, tolerance):
+                yield *curve, kind
 
 
 def _through_rows(covariance: Covariance, spectrum: Spectrum, rows: Block) -> Mean:

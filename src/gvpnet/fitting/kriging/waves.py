@@ -3,6 +3,7 @@
 This is the turning bands method (Matheron, 1973). Waves along one direction add up to one curve.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -105,6 +106,15 @@ class Waves:
             values = _on_grid(low, step, count, frequencies) @ height
             curves.append((low + step * np.arange(count), values.real))
         return curves
+
+    def unit_curves(
+        self, coefficients: Floats, reaches: Floats, tolerance: Floats
+    ) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """The same as terms take them: a unit direction, the knots along it, and the values."""
+        curves = self.curves(coefficients, reaches, tolerance)
+        for direction, (knots, values) in zip(self.directions, curves, strict=True):
+            length = np.linalg.norm(direction)
+            yield direction / length, knots / length, values
 
 
 def _on_grid(
