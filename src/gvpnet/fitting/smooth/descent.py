@@ -19,6 +19,10 @@ from gvpnet.fitting.smooth.rows import Rows
 _NEGLIGIBLE_SHARE = 4e-4
 _LEAST_KEPT, _WILD = 0.2, 4.0
 """Over what a logistic step promised: its least gain, and a loss that refitting cannot mend."""
+_NEARLY_QUADRATIC = 0.1
+_MENDING_STEPS = 2
+_GRIPPING_DAMPING = 1e-3
+"""A far smaller damping barely changes a step, so it rises halfway to this one in logs."""
 
 
 class Point(NamedTuple):
@@ -83,6 +87,10 @@ def descend(
         trial = objective.moved(start, step)
         wild = logistic and not trial.value < start.value + _WILD * promised
         if not (trial.value < enough or wild):
+            if not logistic and _is_quadratic(start, trial):
+                # The sample has missed some curvature, often in the heights, where damping does
+                # not act. The failed step has measured it.
+                return follow(objective, inverse, [trial, start], steps + _MENDING_STEPS), damping
             # The valleys are curved: refitting the heights saves many a step that overshoots.
             trial = objective.newton(trial, quadratic.inverse_of_heights)
         if trial.value < enough:
@@ -91,8 +99,16 @@ def descend(
         if logistic:  # Only squared error is quadratic in the heights, which damping leaves free.
             length /= 5 if wild else 2
         if not wild:
-            damping *= 5
+            damping = max(5 * damping, np.sqrt(damping * _GRIPPING_DAMPING))
     return start, min(damping, 1.0)
+
+
+def _is_quadratic(start: Point, end: Point) -> bool:
+    """Whether one parabola nearly gives the objective's values and slopes at both points."""
+    step = end.parameters - start.parameters
+    bend_by_values = end.value - start.value + 2 * step @ start.pull
+    bend_by_slopes = step @ (start.pull - end.pull)
+    return abs(bend_by_slopes - bend_by_values) < _NEARLY_QUADRATIC * bend_by_values
 
 
 def follow(objective: Objective, inverse: Inverse, path: list[Point], steps: int) -> Point:
