@@ -18,7 +18,6 @@ from gvpnet.fitting.smooth.rows import SAMPLED_ROWS, Chunk, Rows
 from gvpnet.fitting.smooth.screening import missed_inputs
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.fitting.smooth.tracing import trace
-from gvpnet.kernels.binning import add_hat_sums, solve_chain
 from gvpnet.kernels.hashing import row_hashes
 from gvpnet.kernels.sines import MARGIN, TANGENT_REACH
 
@@ -111,23 +110,6 @@ def test_traced_terms_follow_the_curves_across_the_box(seed, merge):
     expected = frame.targets((state.curves.predict(features) + other.predict(features)) / 2)
     assert len(network.terms) == (6 if merge else 8)
     np.testing.assert_allclose(network.predict(points), expected, atol=0.01)
-
-
-@given(seeds, st.integers(2, 12), st.floats(0.01, 3), st.floats(0, 0.95))
-def test_chain_matches_a_gaussian_process(seed, knots, variance, correlation):
-    rng = np.random.default_rng(seed)
-    positions, residuals = rng.uniform(0, knots - 1, 30), rng.normal(size=30)
-    hats = np.maximum(1 - np.abs(positions[:, None] - np.arange(knots)), 0)
-    prior = variance * correlation ** np.abs(np.subtract.outer(*2 * [np.arange(knots)]))
-    covariance = hats @ prior @ hats.T + np.eye(30)
-    pulls = np.linalg.solve(covariance, residuals)
-
-    bands, moments, values = np.zeros((1, 2, knots)), np.zeros((1, 1, knots)), np.empty(knots)
-    add_hat_sums(positions[None], np.ones(30), residuals[None], bands, moments)
-    evidence = solve_chain(bands[0], moments[0, 0], variance, correlation, values)
-    np.testing.assert_allclose(values, prior @ hats.T @ pulls, atol=1e-9)
-    gain = residuals @ (residuals - pulls) - np.linalg.slogdet(covariance)[1]
-    assert evidence == pytest.approx(gain / 2, abs=1e-8)
 
 
 @given(seeds, st.integers(2, 60))

@@ -14,7 +14,7 @@ from gvpnet import FitWarning, InputError, load, save
 
 VERSION_1 = Path(__file__).with_name("version1.gvp")
 EXPECTED = json.loads(VERSION_1.with_suffix(".json").read_text())
-KINDS = st.sampled_from(["smooth", "detail", "gvp", "interpolating"])
+KINDS = st.sampled_from(["smooth", "detail", "group", "gvp", "interpolating"])
 
 
 @pytest.fixture(scope="module")
@@ -61,6 +61,21 @@ def test_version_1_reads_categories_gaps_and_dates_as_it_always_did():
         assert classes.predict(rows).tolist() == expected["labels"]
 
 
+def test_version_2_predicts_as_it_always_did():
+    expected = json.loads(VERSION_1.with_name("version2.json").read_text())
+    model = load(VERSION_1.with_name("version2.gvp"))
+    assert_array_equal(model.predict(expected["rows"]), expected["predictions"])
+    assert expected["smooth"] != expected["predictions"]
+    assert_array_equal(model.network.smooth().predict(expected["rows"]), expected["smooth"])
+
+
+@pytest.mark.parametrize(("kind", "version"), [("detail", 1), ("group", 2)])
+def test_a_file_has_the_lowest_version_that_holds_it(make_model, path, kind, version):
+    save(make_model(kinds=("smooth", kind)), path)
+    with zipfile.ZipFile(path) as archive:
+        assert json.loads(archive.read("model.json"))["version"] == version
+
+
 def test_the_documented_arithmetic_gives_the_same_bits():
     page = (Path(__file__).parents[2] / "docs" / "file-format.md").read_text(encoding="utf-8")
     reader = {}
@@ -92,7 +107,7 @@ def test_a_changed_byte_is_refused_or_harmless(path):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, r"format version 2.*Upgrade gvpnet"),
+        ({"version": 3}, r"format version 3.*Upgrade gvpnet"),
         ({"format": "other"}, "not a gvpnet model"),
         ({"targets": ["one"]}, "damaged"),
         ({"terms": []}, "damaged"),

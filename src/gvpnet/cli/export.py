@@ -22,7 +22,7 @@ def export(
     out: Annotated[Path, typer.Option(metavar="FILE", help="Where to write.")],
     smooth: Annotated[
         bool,
-        typer.Option("--smooth", help="Leave out the interpolating terms, which store the rows."),
+        typer.Option("--smooth", help="Leave out the group and interpolating terms."),
     ] = False,
     form: Annotated[
         Form | None, typer.Option(help="For onnx: 'relu' suits OMLT, and 'lookup' any model.")

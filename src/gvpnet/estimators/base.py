@@ -31,6 +31,8 @@ from gvpnet.model.encoding import learn_columns
 from gvpnet.network import Network
 from gvpnet.network.network import EXTRAPOLATIONS
 
+_GROUPINGS_NAMED = 3
+
 
 class NetworkEstimator(BaseEstimator):
     """An estimator whose fitted state is one ``Model``, whatever it predicts.
@@ -137,7 +139,7 @@ class NetworkEstimator(BaseEstimator):
         options: RunOptions,
     ) -> Fit:
         signs = _signs(self.monotone, columns, targets)
-        task = Task(classify=bool(targets.classes), codes=columns.codes, monotone=signs)
+        task = Task(bool(targets.classes), columns.codes, columns.categories, signs)
         # Learning the columns has already found the gaps in every row that has weight.
         sample = _sample(columns.encode(table, check_finite=False), targets.values, targets.weights)
         with _one_blas_thread(), teamwork(thread_count(options.n_jobs)):
@@ -146,7 +148,8 @@ class NetworkEstimator(BaseEstimator):
             lower = fit.network.lower.copy()
             lower[list(columns.codes)] = -1  # The code of an unseen level, which is no refusal.
             network = replace(fit.network, lower=lower, extrapolation=self.extrapolation)
-            notes = (*targets.notes, *notes, *_monotone_notes(signs, columns), *fit.notes)
+            notes = (*targets.notes, *notes, *_monotone_notes(signs, columns))
+            notes += (*_group_notes(network, columns), *fit.notes)
             fit = replace(fit, network=network, notes=notes)
             model = documented_model(fit, sample, columns, targets, self._method, options.n_jobs)
             if options.source:
@@ -282,6 +285,19 @@ def _monotone_notes(signs: dict[int, int], columns: Columns) -> list[str]:
         f"The prediction never {'falls' if sign > 0 else 'rises'} as {columns.labels[feature]!r} "
         "grows."
         for feature, sign in sorted(signs.items())
+    ]
+
+
+def _group_notes(network: Network, columns: Columns) -> list[str]:
+    sources = np.array([feature.column for feature in columns.features])
+    read = [np.unique(sources[t.direction != 0]) for t in network.terms if t.kind == "group"]
+    names = list(dict.fromkeys(" x ".join(repr(columns.names[c]) for c in some) for some in read))
+    if not names:
+        return []
+    shown = ", ".join(names[:_GROUPINGS_NAMED]) + " and others" * (len(names) > _GROUPINGS_NAMED)
+    return [
+        f"Group terms fit {shown}. They add nothing for a combination of values that training "
+        "lacked, so expect more than the held-out error there."
     ]
 
 

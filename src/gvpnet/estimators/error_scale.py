@@ -14,7 +14,7 @@ from gvpnet._types import Floats, Ints
 from gvpnet.fitting.result import Fit
 from gvpnet.model.intervals import Intervals
 from gvpnet.model.records import Calibration, root_mean_square
-from gvpnet.network import Network, Term
+from gvpnet.network import Network, Term, without_spikes
 from gvpnet.network.box import Box
 
 _FEWEST_ROWS = 30
@@ -75,7 +75,7 @@ def for_all_rows(
         return replace(intervals, scores=intervals.scores * ratio)
     some = slice(_MOST_ROWS)
     actual, weights = calibration.actual[some], calibration.weights[some]
-    fitted = fit.network.smooth().predict(features[some], n_jobs=1).reshape(actual.shape)
+    fitted = without_spikes(fit.network).predict(features[some], n_jobs=1).reshape(actual.shape)
     training = root_mean_square(fitted - actual, weights)
     held_out = root_mean_square(calibration.predicted[some] - actual, weights)
     gap = 1 - (np.minimum(training, held_out) / np.where(held_out > 0, held_out, 1.0)) ** 2

@@ -23,7 +23,7 @@ from gvpnet.model.classes import log_loss_and_accuracy, output_probabilities
 from gvpnet.model.columns import Columns, is_frame
 from gvpnet.model.intervals import Intervals
 from gvpnet.model.records import Calibration, Training, root_mean_square
-from gvpnet.network import Network
+from gvpnet.network import Network, without_spikes
 
 _MOST_ROWS = 20_000
 _MOST_CELLS = 2_000_000
@@ -114,10 +114,10 @@ def _on_held_out_rows(
     judged: _Judged, part_folds: Ints
 ) -> tuple[Calibration, Intervals | None, Floats]:
     """The held-out record, the intervals, and each column's importance."""
-    fit, sample, smooth = judged.fit, judged.sample, judged.fit.network.smooth()
+    fit, sample, network = judged.fit, judged.sample, without_spikes(judged.fit.network)
     calibration, held = _calibration(sample, fit, judged.part, part_folds, judged.classify)
     sources = np.array([feature.column for feature in judged.columns.features])
-    shares = column_importances(smooth, held, calibration.weights, sources, judged.output_scales)
+    shares = column_importances(network, held, calibration.weights, sources, judged.output_scales)
     if judged.classify:
         return calibration, None, shares
     intervals = fit_intervals(held, calibration, judged.columns.codes)

@@ -17,7 +17,7 @@ _MOST_ROWS = 2000
 
 
 def column_importances(
-    smooth: Network, rows: Floats, weights: Floats, sources: Ints, output_scales: Floats
+    network: Network, rows: Floats, weights: Floats, sources: Ints, output_scales: Floats
 ) -> Floats:
     """The mean squared change in the outputs when a column takes another row's value, as shares.
 
@@ -26,20 +26,20 @@ def column_importances(
     features move together. Only the terms that read a column are evaluated again.
     """
     starts = np.flatnonzero(np.diff(sources, prepend=-1))
-    directions = np.array([term.direction for term in smooth.terms]).reshape(-1, len(sources))
+    directions = np.array([term.direction for term in network.terms]).reshape(-1, len(sources))
     reads = np.logical_or.reduceat(directions != 0, starts, axis=1)
-    limit = _LOOKUPS // max(1, int(reads.sum()) * smooth.n_outputs)
+    limit = _LOOKUPS // max(1, int(reads.sum()) * network.n_outputs)
     limit = min(max(limit, _FEWEST_ROWS), _MOST_ROWS)
     rows, weights = rows[:limit], weights[:limit] / weights.max(initial=0.0)
-    swaps, along = (np.roll(rows, 1, axis=0) - rows).T.copy(), smooth.project(rows)
-    changes = np.zeros((smooth.n_outputs, len(starts), len(rows)))
+    swaps, along = (np.roll(rows, 1, axis=0) - rows).T.copy(), network.project(rows)
+    changes = np.zeros((network.n_outputs, len(starts), len(rows)))
     for batch in _alike(reads, len(rows)):
         used = np.flatnonzero(directions[batch].any(axis=0))
         moves = swaps[used, :, None] * directions[batch].T[used, None]
         if (read := reads[batch[0]]).sum() < len(used):
             moves = np.add.reduceat(moves, np.flatnonzero(np.diff(sources[used], prepend=-1)))
         places = np.concatenate([along[None, :, batch], along[:, batch] + moves])
-        terms = [smooth.terms[term] for term in batch]
+        terms = [network.terms[term] for term in batch]
         values = sum_curves(places, [t.knots for t in terms], [t.table for t in terms])
         changes[:, read] += (values[:, 1:] - values[:, :1]) / output_scales[:, None, None]
     importances = np.zeros(sources[-1] + 1)

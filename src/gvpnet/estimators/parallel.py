@@ -16,7 +16,8 @@ class ParallelGVPRegressor(NetworkRegressor):
     """The most accurate network: it predicts like a smooth fit and passes through its rows.
 
     It is the mean of several smooth fits that each leave out one fold, plus fine curves along
-    single inputs and pairs, plus GVP terms through the residuals.
+    single inputs and pairs, plus curves for groups of rows that share some inputs' values, plus GVP
+    terms through the residuals.
 
     Parameters
     ----------
@@ -38,7 +39,7 @@ class ParallelGVPRegressor(NetworkRegressor):
     Attributes
     ----------
     network_ : Network
-        ``network_.smooth()`` is the same without the interpolating terms.
+        ``network_.smooth()`` is the same without the group and interpolating terms.
     model_ : Model
         The network with its column names and its errors on rows left out of the fit.
     """

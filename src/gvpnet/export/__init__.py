@@ -1,7 +1,7 @@
 """Run a model without gvpnet: as ONNX, a PyTorch module, C, a workbook or a written formula.
 
 Each function takes a fitted estimator or a loaded ``Model``. With ``smooth=True`` it leaves out
-the interpolating terms, which store the training rows.
+the interpolating terms, which store the training rows, and any group terms.
 """
 
 from gvpnet.export.c import to_c

@@ -80,11 +80,11 @@ def _for_relu(model: Model) -> Model:
             "'lookup', or fit on numbers without gaps."
         )
     notes = []
-    spikes = sum(term.kind == "interpolating" for term in model.network.terms)
-    if spikes and not (_units(model) <= _MOST_AUTO_UNITS and _is_accurate(model)):
+    steep = source.steep_terms(model)
+    if steep and not (_units(model) <= _MOST_AUTO_UNITS and _is_accurate(model)):
         model = model_of(model, smooth=True)
         notes.append(
-            f"Left out {spikes} interpolating terms, which are too steep or long for ReLU layers. "
+            f"Left out {steep}, as too steep or long for ReLU layers. "
             "The file holds the smooth network."
         )
     _require_room(_units(model) * (model.network.n_inputs + model.network.n_outputs + 1))

@@ -1,6 +1,7 @@
 """What the formats share: the model, its inputs as numbers, and its outputs' names."""
 
 import os
+from collections import Counter
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, TypeAlias
@@ -31,6 +32,13 @@ def model_of(source: Any, smooth: bool = False) -> Model:
         zero = Term(np.zeros(network.n_inputs), np.zeros(1), np.zeros((1, network.n_outputs)))
         network = replace(network, terms=[zero])
     return replace(model, network=network)
+
+
+def steep_terms(model: Model) -> str:
+    """Count, in words, the terms that the smooth network lacks. Empty if it lacks none."""
+    terms = Counter(term.kind for term in model.network.terms)
+    terms -= Counter(term.kind for term in model.network.smooth().terms)
+    return " and ".join(f"{count} {kind} term{'s' * (count > 1)}" for kind, count in terms.items())
 
 
 def input_matrix(model: Any, X: Any) -> Floats:

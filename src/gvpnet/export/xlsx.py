@@ -235,10 +235,9 @@ def _require(count: int, limit: int, what: str, remedy: str) -> None:
 
 def _within_limits(model: Model) -> Model:
     knots = sum(len(term.knots) for term in model.network.terms)
-    spikes = sum(term.kind == "interpolating" for term in model.network.terms)
-    if knots > _MOST_ROWS and spikes:
+    if knots > _MOST_ROWS and (steep := source.steep_terms(model)):
         warnings.warn(
-            f"Left out {spikes} interpolating terms, since a sheet cannot hold {knots:,} knots. "
+            f"Left out {steep}, since a sheet cannot hold {knots:,} knots. "
             "The workbook holds the smooth network.",
             FitWarning,
             stacklevel=3,

@@ -14,7 +14,8 @@ from gvpnet._types import Floats
 from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.loss import Loss
 from gvpnet.fitting.smooth.rows import Chunk
-from gvpnet.kernels.binning import add_hat_sums, add_readings, best_chain
+from gvpnet.kernels.binning import add_hat_sums, add_readings
+from gvpnet.kernels.chains import add_evidence, chain_priors, solve_chains
 from gvpnet.kernels.evaluate import read_curve
 from gvpnet.kernels.threads import map_threads, threads_for
 from gvpnet.network import Term
@@ -25,7 +26,7 @@ _MOST_PAIRED = 5
 _LEAST_EVIDENCE = 2.5
 _SWEEPS = 3
 _LEAST_CURVATURE = 0.02
-_PRIORS = np.array(list(product(np.geomspace(0.002, 2, 6), np.exp(-1 / np.array([0.3, 2, 12])))))
+_PRIORS = chain_priors(np.geomspace(0.002, 2, 6))
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,10 @@ def _fit_line(positions: Floats, weights: Floats, residuals: Floats, curve: Floa
     """Overwrite ``curve``, and say whether there is evidence for one."""
     bands, moments = np.zeros((1, 2, len(curve))), np.zeros((1, 1, len(curve)))
     add_hat_sums(positions[None], weights, residuals, bands, moments)
-    if best_chain(bands[0], moments[0, 0], _PRIORS, curve) >= _LEAST_EVIDENCE:
+    sums, evidence = (bands[0], moments[0, 0], len(curve)), np.zeros(_PRIORS.shape[1])
+    add_evidence(*sums, _PRIORS, evidence)
+    if evidence.max() >= _LEAST_EVIDENCE:
+        solve_chains(*sums, _PRIORS[:, evidence.argmax()], curve)
         return True
     curve[:] = 0.0
     return False

@@ -11,6 +11,7 @@ from gvpnet.fitting import detail
 from gvpnet.fitting.averaging import averaging_ratio
 from gvpnet.fitting.calibration import Mixture, for_classes, for_numbers
 from gvpnet.fitting.folds import DistinctRows
+from gvpnet.fitting.groups.stage import with_group_terms
 from gvpnet.fitting.kernel_ridge.blend import with_kernel_ridge
 from gvpnet.fitting.kernel_ridge.scores import KernelRidge
 from gvpnet.fitting.kriging.blend import blend
@@ -119,6 +120,8 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
         network, held_out = with_kernel_ridge(network, held_out, ridge())
     network, held_out, shares = with_plane(problem, network, held_out)
     ratio += shares * (1 - ratio)
+    options.progress("Fitting group terms", 0.9)
+    network, held_out = with_group_terms(problem, network, held_out, importance)
     weights = problem.table.weights
     unseen = max(weights[fold].sum() for fold in problem.folds) / weights.sum()
     return problem.result(

@@ -43,6 +43,8 @@ class Task:
 
     Directions never mix these inputs, and a code of -1 adds nothing.
     """
+    categories: tuple[tuple[int, ...], ...] = ()
+    """The inputs that each category became: its indicators, and last its code if it has one."""
     monotone: Mapping[int, int] = field(default_factory=dict)
     """For each constrained input, 1 if every output must rise with it or -1 if it must fall."""
     ignored: tuple[int, ...] = ()

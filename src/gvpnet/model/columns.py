@@ -87,6 +87,15 @@ class Columns:
         return tuple(i for i, feature in enumerate(self.features) if feature.kind == "code")
 
     @cached_property
+    def categories(self) -> tuple[tuple[int, ...], ...]:
+        """The features of each category that has any."""
+        by_column: dict[int, tuple[int, ...]] = {}
+        for index, feature in enumerate(self.features):
+            if feature.kind in ("level", "code"):
+                by_column[feature.column] = (*by_column.get(feature.column, ()), index)
+        return tuple(by_column.values())
+
+    @cached_property
     def plain(self) -> bool:
         """Whether the features are the columns themselves."""
         return all(feature.kind == "number" for feature in self.features)

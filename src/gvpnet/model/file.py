@@ -25,7 +25,8 @@ from gvpnet.model.reference_file import read_reference, reference_arrays, refere
 from gvpnet.network import Network, Term
 
 FORMAT = "gvpnet model"
-VERSION = 1
+VERSION = 2
+"""Only a model with group terms needs it. Others keep version 1, which older releases read."""
 
 _HEADER = "model.json"
 _NAME_OFFSET = 30
@@ -101,7 +102,7 @@ def _starts_like_ours(start: bytes) -> bool:
 
 
 def _contents(source: Any) -> tuple[dict[str, Any], dict[str, Floats]]:
-    header: dict[str, Any] = {"format": FORMAT, "version": VERSION}
+    header: dict[str, Any] = {"format": FORMAT, "version": 1}
     if not isinstance(source, DriftMonitor):
         model = fitted_model(source, "save")
         return header | _header(model), _arrays(model)
@@ -123,6 +124,7 @@ def _member(name: str) -> zipfile.ZipInfo:
 
 def _header(model: Model) -> dict[str, Any]:
     return {
+        "version": 2 if any(term.kind == "group" for term in model.network.terms) else 1,
         "method": model.method,
         "columns": model.columns.to_data(),
         "targets": model.targets,

@@ -11,6 +11,7 @@ from gvpnet.errors import InputError
 from gvpnet.model.cells import SECONDS_PER_DAY, Cells
 from gvpnet.model.columns import side_by_side
 from gvpnet.model.frames import is_frame
+from gvpnet.network import without_spikes
 
 if TYPE_CHECKING:
     from gvpnet.model.model import Model
@@ -20,11 +21,11 @@ _LOADINGS_SHOWN = 3
 
 
 class ModelLens:
-    """Implements ``drift.lens.Lens`` on the smooth network, which has no spikes at its rows."""
+    """Implements ``drift.lens.Lens`` on the network without the spikes at its own rows."""
 
     def __init__(self, model: "Model") -> None:
         self._model = model
-        self._network = model.network.smooth()
+        self._network = without_spikes(model.network)
         if self._network.extrapolation == "error":
             self._network = replace(self._network, extrapolation="flat")
         loadings, spreads = watched_loadings(model), model.training.input_spreads

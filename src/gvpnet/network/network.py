@@ -130,8 +130,8 @@ class Network:
         return flags
 
     def smooth(self) -> "Network":
-        """Return the network without its interpolating terms."""
-        return self._without_spikes or self
+        """Return the network without its group and interpolating terms, which are very steep."""
+        return self._smooth_part or self
 
     def relu_weights(self) -> ReluWeights:
         """Return the same function as a hidden and an output layer, with one unit per knot."""
@@ -159,8 +159,8 @@ class Network:
             )
 
     @cached_property
-    def _without_spikes(self) -> "Network | None":
-        kept = [term for term in self.terms if term.kind != "interpolating"]
+    def _smooth_part(self) -> "Network | None":
+        kept = [term for term in self.terms if term.kind not in ("group", "interpolating")]
         return replace(self, terms=kept) if len(kept) < len(self.terms) else None
 
     @cached_property
@@ -230,3 +230,9 @@ class Network:
                 f"outside the training range {self.lower[column]} to {self.upper[column]}. "
                 'Drop the row, or use extrapolation="flat" or "linear".'
             )
+
+
+def without_spikes(network: Network) -> Network:
+    """All but the interpolating terms: the part that errs on its own rows as it does on others."""
+    kept = [term for term in network.terms if term.kind != "interpolating"]
+    return replace(network, terms=kept) if len(kept) < len(network.terms) else network

@@ -9,7 +9,7 @@ from gvpnet._types import Floats
 from gvpnet.errors import InputError
 from gvpnet.network.arrays import sealed
 
-KINDS = ("smooth", "detail", "gvp", "interpolating")
+KINDS = ("smooth", "detail", "group", "gvp", "interpolating")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,7 +26,7 @@ class Term:
     values: Floats
     """Shape (knots,) for one output, (knots, outputs) for several."""
     kind: str = "smooth"
-    """The stage that fitted it: "smooth", "detail", "gvp" or "interpolating"."""
+    """The stage that fitted it: "smooth", "detail", "group", "gvp" or "interpolating"."""
 
     def __post_init__(self) -> None:
         if self.kind not in KINDS:

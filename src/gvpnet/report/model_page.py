@@ -9,6 +9,7 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.model import Model
 from gvpnet.model.summary import _TITLES
+from gvpnet.network import without_spikes
 from gvpnet.plots.effects import draw_curve, draw_effect
 from gvpnet.plots.model_rows import (
     ModelRows,
@@ -74,7 +75,7 @@ def _has_seen(model: Model, features: Floats) -> bool:
     """Tell whether a tenth or more of these rows seem to be training rows, by their predictions."""
     if model.reference is None:
         return True
-    outputs = lenient(model.network.smooth()).predict(features).reshape(len(features), -1)
+    outputs = lenient(without_spikes(model.network)).predict(features).reshape(len(features), -1)
     outputs = model.probabilities(outputs) if model.classes else outputs
     found = np.isin(model.reference.fingerprints, outputs[:, 0])
     return bool(found.mean() * model.training.rows >= len(features) / 10)

@@ -17,7 +17,11 @@ COVERAGE = 0.9
 _FEWEST_KNOTS = 20_000
 _MOST_LEVELS = 500
 _MOST_PARTS = 8
-_KINDS = {"smooth": "Smooth", "detail": "Detail", "gvp": "GVP", "interpolating": "Interpolating"}
+_LEFT_OUT = {
+    "interpolating": "the interpolating terms, which add a narrow spike at each training row",
+    "group": "the group terms, which add a curve for each combination of some inputs' values",
+}
+"""In the order in which they go from a network that is too large."""
 
 
 def what_if_data(rows: ModelRows) -> tuple[dict[str, Any], list[str]]:
@@ -46,15 +50,12 @@ def what_if_data(rows: ModelRows) -> tuple[dict[str, Any], list[str]]:
 
 
 def _within_budget(rows: ModelRows) -> tuple[Network, list[str]]:
-    whole = lenient(rows.model.network)
-    if _knots(whole) <= _room(whole):
-        return whole, []
-    network, notes = rows.smooth, []
-    if len(network.terms) < len(whole.terms):
-        notes.append(
-            "To keep the page small, this panel leaves out the interpolating terms, which add a "
-            "narrow spike at each training row."
-        )
+    network, notes = lenient(rows.model.network), []
+    for kind, words in _LEFT_OUT.items():
+        kept = [term for term in network.terms if term.kind != kind]
+        if _knots(network) > _room(network) and len(kept) < len(network.terms):
+            network = replace(network, terms=kept)
+            notes.append(f"To keep the page small, this panel leaves out {words}.")
     if _knots(network) > _room(network):
         network = _thinned(network, rows.scales, _room(network))
         misses = network.predict(rows.features).reshape(rows.predicted.shape) - rows.predicted
@@ -151,7 +152,8 @@ def _groups(rows: ModelRows, network: Network) -> list[dict[str, Any]]:
     if rows.model.method == "parallel":
         kinds = [term.kind for term in network.terms]
         members = {kind: [i for i, own in enumerate(kinds) if own == kind] for kind in kinds}
-        return [{"name": f"{_KINDS[k]} terms ({len(m)})", "terms": m} for k, m in members.items()]
+        names = {kind: "GVP" if kind == "gvp" else kind.capitalize() for kind in members}
+        return [{"name": f"{names[k]} terms ({len(m)})", "terms": m} for k, m in members.items()]
     order = ranked(rows.model.term_importances).tolist()
     groups = [{"name": f"Term {i + 1}", "terms": [i]} for i in order[:_MOST_PARTS]]
     if rest := order[_MOST_PARTS:]:

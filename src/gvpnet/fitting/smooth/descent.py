@@ -108,7 +108,7 @@ def _is_quadratic(start: Point, end: Point) -> bool:
     step = end.parameters - start.parameters
     bend_by_values = end.value - start.value + 2 * step @ start.pull
     bend_by_slopes = step @ (start.pull - end.pull)
-    return abs(bend_by_slopes - bend_by_values) < _NEARLY_QUADRATIC * bend_by_values
+    return bool(abs(bend_by_slopes - bend_by_values) < _NEARLY_QUADRATIC * bend_by_values)
 
 
 def follow(objective: Objective, inverse: Inverse, path: list[Point], steps: int) -> Point:

@@ -1,0 +1,1 @@
+"""Group terms: a curve for each group of rows that share the values of a few inputs."""
