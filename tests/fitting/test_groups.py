@@ -164,3 +164,14 @@ def test_exports_hold_them_unless_smooth():
     session = runtime.InferenceSession(export.to_onnx(fitted()).SerializeToString())
     assert_allclose(session.run(None, inputs)[0][:, 0], fitted().predict(X), atol=1e-9)
     assert "(group)" not in export.to_formula(fitted(), smooth=True)
+
+
+def test_a_full_workbook_loses_its_interpolating_terms_first(monkeypatch, tmp_path):
+    model = fitted().model_
+    room = sum(len(term.knots) for term in model.network.terms)
+    spike = replace(model.network.terms[0], kind="interpolating")
+    model = replace(model, network=replace(model.network, terms=[*model.network.terms, spike]))
+    monkeypatch.setattr("gvpnet.export.xlsx._MOST_ROWS", room)
+    with pytest.warns(FitWarning) as caught:
+        export.to_xlsx(model, tmp_path / "model.xlsx")
+    assert str(caught[0].message).startswith("Left out 1 interpolating term, since")

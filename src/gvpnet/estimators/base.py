@@ -290,8 +290,9 @@ def _monotone_notes(signs: dict[int, int], columns: Columns) -> list[str]:
 
 def _group_notes(network: Network, columns: Columns) -> list[str]:
     sources = np.array([feature.column for feature in columns.features])
-    read = [np.unique(sources[t.direction != 0]) for t in network.terms if t.kind == "group"]
-    names = list(dict.fromkeys(" x ".join(repr(columns.names[c]) for c in some) for some in read))
+    read = [frozenset(sources[t.direction != 0]) for t in network.terms if t.kind == "group"]
+    widest = [some for some in dict.fromkeys(read) if not any(some < other for other in read)]
+    names = [" x ".join(repr(columns.names[column]) for column in sorted(some)) for some in widest]
     if not names:
         return []
     shown = ", ".join(names[:_GROUPINGS_NAMED]) + " and others" * (len(names) > _GROUPINGS_NAMED)

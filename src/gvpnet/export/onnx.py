@@ -48,7 +48,7 @@ def to_onnx(
     if form == "relu":
         graph = relu_graph(model.network.origin, _centred_weights(model.network))
     else:
-        _require_room(_units(model) * 2 * (model.network.n_outputs + 1))
+        _require_room(source.knot_count(model) * 2 * (model.network.n_outputs + 1))
         graph = lookup_graph(model)
     inputs = [
         {"name": column.name, "kind": column.kind, "levels": column.levels}
@@ -67,9 +67,12 @@ def _suits_relu(model: Model) -> bool:
         not model.classes
         and not _encoded_columns(model)
         and model.network.extrapolation != "error"
-        and _units(model) <= _MOST_AUTO_UNITS
-        and _is_accurate(model)
+        and _fits_relu(model)
     )
+
+
+def _fits_relu(model: Model) -> bool:
+    return source.knot_count(model) <= _MOST_AUTO_UNITS and _is_accurate(model)
 
 
 def _for_relu(model: Model) -> Model:
@@ -80,14 +83,10 @@ def _for_relu(model: Model) -> Model:
             "'lookup', or fit on numbers without gaps."
         )
     notes = []
-    steep = source.steep_terms(model)
-    if steep and not (_units(model) <= _MOST_AUTO_UNITS and _is_accurate(model)):
-        model = model_of(model, smooth=True)
-        notes.append(
-            f"Left out {steep}, as too steep or long for ReLU layers. "
-            "The file holds the smooth network."
-        )
-    _require_room(_units(model) * (model.network.n_inputs + model.network.n_outputs + 1))
+    model, left_out = source.lightened(model, _fits_relu)
+    if left_out:
+        notes.append(f"Left out {left_out}, as too steep or long for ReLU layers.")
+    _require_room(source.knot_count(model) * (model.network.n_inputs + model.network.n_outputs + 1))
     if (error := _hinge_error(model)) > TOLERANCE:
         notes.append(
             f"Steep curves make ReLU layers differ from predict by about {error:.0e} of the "
@@ -104,10 +103,6 @@ def _for_relu(model: Model) -> Model:
 
 def _encoded_columns(model: Model) -> list[str]:
     return [c.name for c in model.columns.entries if c.gaps or c.kind == "category"]
-
-
-def _units(model: Model) -> int:
-    return sum(len(term.knots) for term in model.network.terms)
 
 
 def _require_room(numbers: int) -> None:

@@ -1,7 +1,7 @@
 """What the formats share: the model, its inputs as numbers, and its outputs' names."""
 
 import os
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any, TypeAlias
@@ -34,11 +34,22 @@ def model_of(source: Any, smooth: bool = False) -> Model:
     return replace(model, network=network)
 
 
-def steep_terms(model: Model) -> str:
-    """Count, in words, the terms that the smooth network lacks. Empty if it lacks none."""
-    terms = Counter(term.kind for term in model.network.terms)
-    terms -= Counter(term.kind for term in model.network.smooth().terms)
-    return " and ".join(f"{count} {kind} term{'s' * (count > 1)}" for kind, count in terms.items())
+def knot_count(model: Model) -> int:
+    return sum(len(term.knots) for term in model.network.terms)
+
+
+def lightened(model: Model, suits: Callable[[Model], bool]) -> tuple[Model, str]:
+    """Leave out the interpolating terms, and then the group terms, unless the model ``suits``.
+
+    The words count what was left out, and are empty if nothing was.
+    """
+    words = []
+    for kind in "interpolating", "group":
+        kept = [term for term in model.network.terms if term.kind != kind]
+        if (count := len(model.network.terms) - len(kept)) and not suits(model):
+            model = model_of(replace(model, network=replace(model.network, terms=kept)))
+            words.append(f"{count} {kind} term{'s' * (count > 1)}")
+    return model, " and ".join(words)
 
 
 def input_matrix(model: Any, X: Any) -> Floats:

@@ -234,16 +234,12 @@ def _require(count: int, limit: int, what: str, remedy: str) -> None:
 
 
 def _within_limits(model: Model) -> Model:
-    knots = sum(len(term.knots) for term in model.network.terms)
-    if knots > _MOST_ROWS and (steep := source.steep_terms(model)):
-        warnings.warn(
-            f"Left out {steep}, since a sheet cannot hold {knots:,} knots. "
-            "The workbook holds the smooth network.",
-            FitWarning,
-            stacklevel=3,
-        )
-        return _within_limits(model_of(model, smooth=True))
-    _require(knots, _MOST_ROWS, "rows of knots", "Use another format.")
+    knots = source.knot_count(model)
+    model, left_out = source.lightened(model, lambda kept: source.knot_count(kept) <= _MOST_ROWS)
+    if left_out:
+        message = f"Left out {left_out}, since a sheet cannot hold {knots:,} knots."
+        warnings.warn(message, FitWarning, stacklevel=3)
+    _require(source.knot_count(model), _MOST_ROWS, "rows of knots", "Use another format.")
     _require(len(_levels(model)), _MOST_ROWS, "rows of levels", "Use another format.")
     return model
 
