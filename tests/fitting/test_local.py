@@ -85,16 +85,25 @@ def test_the_neighbours_cost_has_the_right_gradient():
 
 def test_nearness_is_found_in_the_inputs_that_matter():
     X, y = patchy(3000)
-    found = find_nearness(X, residuals_of(y - X[:, 2]))
+    found = find_nearness(X, np.ones(3), residuals_of(y - X[:, 2]))
     assert found.share > 0.7
     assert found.rates[:2].min() > 5 * found.rates[2]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_input_that_matters_is_lost_among_very_near_neighbours(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(-1.7, 1.7, size=(50_000, 10))
+    values = np.sin(3 * X[:, :3]).prod(axis=1) + 0.2 * rng.normal(size=len(X))
+    rates = find_nearness(X, np.ones(10), residuals_of(values)).rates
+    assert rates[:3].min() > 0.6 * rates[:3].max() > 3 * rates[3:].max()
 
 
 @pytest.mark.parametrize("levels", [2, 1000])
 def test_noise_has_no_nearness_even_among_equal_rows(levels):
     rng = np.random.default_rng(levels)
     X = rng.integers(levels, size=(2000, 4)) / levels
-    assert find_nearness(X, residuals_of(rng.normal(size=2000))) is None
+    assert find_nearness(X, np.zeros(4), residuals_of(rng.normal(size=2000))) is None
 
 
 def test_a_large_table_is_followed_into_its_patches_with_honest_intervals():

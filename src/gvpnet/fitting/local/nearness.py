@@ -15,6 +15,8 @@ from gvpnet._types import Floats, Ints
 from gvpnet.kernels.threads import map_threads
 
 _JUDGES = 2000
+_HINT, _LEAST_IMPORTANCE = 0.3, 1e-3
+"""An input's squared rate starts in proportion to this power of its importance."""
 _NEIGHBOURS = 12
 _QUERIES = 8
 _SEARCHES = 3
@@ -44,7 +46,9 @@ class Nearness:
     """Of the loss, that the neighbours' residuals remove."""
 
 
-def find_nearness(inputs: Floats, residuals: Residuals, n_jobs: int | None = 1) -> Nearness | None:
+def find_nearness(
+    inputs: Floats, importance: Floats, residuals: Residuals, n_jobs: int | None = 1
+) -> Nearness | None:
     """Return None if neighbours say little of each other.
 
     ``inputs`` has shape (rows, inputs), in shuffled order.
@@ -52,9 +56,11 @@ def find_nearness(inputs: Floats, residuals: Residuals, n_jobs: int | None = 1) 
     judges = min(len(inputs), _JUDGES)
     low, high = np.quantile(inputs[:judges], [0.16, 0.84], axis=0)
     logs = -2 * np.log(np.maximum((high - low) / 2, 0.1))
-    distances, neighbours = _nearest(inputs * np.exp(logs / 2), judges, n_jobs)
+    logs += _HINT * np.log(importance / (importance.max() + 1e-300) + _LEAST_IMPORTANCE)
+    distances, first = _nearest(inputs * np.exp(logs / 2), judges, n_jobs)
     centre = logs + np.log(2 / (np.median(distances**2) + 1e-9))
     logs, loss = np.append(centre, 1.0), residuals.losses[:, :judges].sum()
+    neighbours = first
     bounds = [*zip(centre - 10, centre + 10, strict=True), (-2, 5)]
     for search in range(1, _SEARCHES + 1):
         guess = _Guess(inputs, residuals, neighbours, centre)
@@ -65,7 +71,9 @@ def find_nearness(inputs: Floats, residuals: Residuals, n_jobs: int | None = 1) 
         if not (gain := guess.gain(logs)[0]) > least:
             return None
         if search < _SEARCHES:
-            neighbours = _nearest(inputs * np.exp(logs[:-1] / 2), judges, n_jobs)[1]
+            nearer = _nearest(inputs * np.exp(logs[:-1] / 2), judges, n_jobs)[1]
+            # The first ones stay. Among rows that are all near, no input would seem to matter.
+            neighbours = np.hstack([nearer, first])
     return Nearness(np.exp(logs[:-1] / 2), gain / loss)
 
 
