@@ -42,7 +42,7 @@ _LAST_ROUNDS = 2
 _SEARCH_ROWS = 16_000
 _DETAIL_ROWS = 100_000
 _BUDGET, _LARGE_BUDGET = 540, 1200
-"""As a rule; and for many rows, while the error falls briskly."""
+"""As a rule; and the most, for many rows while the error still falls."""
 _KRIGING_BUDGET, _CLASS_BUDGET = 300, 140
 """The least, on few rows. A label tells less than a number, and supports fewer parameters."""
 _BRISK_GAIN, _FAIR_GAIN = 0.2, 0.1
@@ -175,12 +175,14 @@ def _wants_more(members: list[Member], errors: dict[int, float]) -> bool:
 
 def _budget(problem: Problem, errors: dict[int, float]) -> int:
     """The number of parameters past which a member takes no more terms."""
-    rows = len(problem.table)
-    if not has_stalled(errors, 1, _BRISK_GAIN):
-        return int(np.clip(rows // 8, _BUDGET, _LARGE_BUDGET))
-    if problem.frame.task.classify and has_stalled(errors, 1, _FAIR_GAIN):
-        return int(np.clip(rows // 3, _CLASS_BUDGET, _BUDGET))
-    return int(np.clip(rows // 3, _KRIGING_BUDGET, _BUDGET)) if Kriging.suits(problem) else _BUDGET
+    *before, latest = errors.values()
+    rows, gain = len(problem.table), 1 - latest / (min(before, default=np.inf) + 1e-300)
+    least = _BUDGET
+    if problem.frame.task.classify and gain < _FAIR_GAIN:
+        least = min(max(rows // 3, _CLASS_BUDGET), _BUDGET)
+    elif Kriging.suits(problem) and gain < _BRISK_GAIN:
+        least = min(max(rows // 3, _KRIGING_BUDGET), _BUDGET)
+    return int(np.clip(rows / 8 * min(gain / _BRISK_GAIN, 1), least, _LARGE_BUDGET))
 
 
 def _importance(members: list[Member], size: int) -> Floats:
