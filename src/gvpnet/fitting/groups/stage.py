@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 from itertools import islice
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,11 +11,20 @@ from gvpnet._types import Floats
 from gvpnet.fitting.groups.curves import Residuals, fit_curves
 from gvpnet.fitting.groups.grouping import Grouping
 from gvpnet.fitting.groups.search import Search
-from gvpnet.fitting.groups.variables import Axis, Key, Variable, leading_variables
+from gvpnet.fitting.groups.variables import (
+    GLIMPSE,
+    Axis,
+    Key,
+    Variable,
+    leading_variables,
+    may_be_key,
+)
 from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.kernels.threads import map_threads, row_chunks, threads_for
 from gvpnet.network import Network
+
+_Role = TypeVar("_Role", Key, Axis)
 
 _FEWEST_ROWS = 2500
 _MOST_CELLS = 400_000
@@ -39,8 +49,7 @@ def with_group_terms(
     if len(problem.table) <= _FEWEST_ROWS or len(problem.folds) < 2 or outputs > _MOST_OUTPUTS:
         return network, held_out
     count = min(len(problem.table), max(_MOST_CELLS // outputs, problem.folds[-1].stop))
-    search = _search(problem, leading_variables(frame, importance), count)
-    if not search.keys:
+    if not (search := _search(problem, leading_variables(frame, importance), count)):
         return network, held_out
     residuals = _residuals(problem, network, count)
     if not (chosen := search.choose(residuals)):
@@ -58,18 +67,24 @@ def with_group_terms(
     return replace(network, terms=(*network.terms, *terms)), held_out + shares * change
 
 
-def _search(problem: Problem, variables: list[Variable], count: int) -> Search:
-    table, origin = problem.table, problem.frame.box.origin
+def _search(problem: Problem, variables: list[Variable], count: int) -> Search | None:
+    """Return None if no variable can be a key, which a table's first rows usually show."""
+    table, n_jobs = problem.table, threads_for(count, problem.n_jobs)
 
-    def roles(rows: int, variable: Variable) -> tuple[Key | None, Axis | None]:
-        values = variable.read(table.sample.inputs, table.originals[:rows], origin)
-        return Key.of(variable, values), Axis.of(variable, values)
+    def read(variable: Variable, rows: int = count) -> Floats:
+        return variable.read(table.sample.inputs, table.originals[:rows], problem.frame.box.origin)
 
-    n_jobs = threads_for(count, problem.n_jobs)
-    found = map_threads(partial(roles, count), variables, n_jobs)
-    keys = islice(((rank, key) for rank, (key, _) in enumerate(found) if key), _MOST_KEYS)
-    axes = islice(((rank, axis) for rank, (_, axis) in enumerate(found) if axis), _MOST_AXES)
-    return Search(dict(keys), dict(axes), n_jobs)
+    def as_key(variable: Variable) -> Key | None:
+        return Key.of(variable, read(variable)) if may_be_key(read(variable, GLIMPSE)) else None
+
+    if not (keys := _first(_MOST_KEYS, map_threads(as_key, variables, n_jobs))):
+        return None
+    axes = map_threads(lambda variable: Axis.of(variable, read(variable)), variables, n_jobs)
+    return Search(keys, _first(_MOST_AXES, axes), n_jobs)
+
+
+def _first(count: int, found: list[_Role | None]) -> dict[int, _Role]:
+    return dict(islice(((rank, role) for rank, role in enumerate(found) if role), count))
 
 
 def _residuals(problem: Problem, network: Network, count: int) -> Residuals:

@@ -11,7 +11,8 @@ from gvpnet.fitting.smooth.frame import Frame
 _MOST_VARIABLES = 24
 _MOST_LEVELS = 1024
 _ROWS_PER_LEVEL = 8
-_GLIMPSE = 4 * _MOST_LEVELS
+GLIMPSE = 4 * _MOST_LEVELS
+"""In rows."""
 _KNOTS, _MOST_EXACT_KNOTS = 32, 48
 _CLOSEST_KNOTS = 1e-4
 """As a share of the input's range. A term's large projections would round closer ones together."""
@@ -41,11 +42,8 @@ class Key:
 
     @classmethod
     def of(cls, variable: Variable, values: Floats) -> "Key | None":
-        most = min(_MOST_LEVELS, len(values) // _ROWS_PER_LEVEL)
-        if (
-            len(np.unique(values[:_GLIMPSE])) > most
-            or not 1 < len(levels := np.unique(values)) <= most
-        ):
+        levels = np.unique(values)
+        if not 1 < len(levels) <= min(_MOST_LEVELS, len(values) // _ROWS_PER_LEVEL):
             return None
         return cls(variable, levels, np.searchsorted(levels, values).astype(np.uint16))
 
@@ -66,14 +64,18 @@ class Axis:
 
     @classmethod
     def of(cls, variable: Variable, values: Floats) -> "Axis | None":
-        knots = np.unique(values[:_GLIMPSE])
+        knots = np.unique(values[:GLIMPSE])
         if len(knots) > _MOST_EXACT_KNOTS:
-            knots = np.quantile(values[:_GLIMPSE], np.linspace(0, 1, _KNOTS), method="nearest")
+            knots = np.quantile(values[:GLIMPSE], np.linspace(0, 1, _KNOTS), method="nearest")
         knots = knots[np.diff(knots, prepend=-np.inf) > _CLOSEST_KNOTS * np.ptp(knots)]
         if len(knots) < 3 or not variable.ordered:
             return None
         positions = np.interp(values, knots, np.arange(len(knots)))
         return cls(variable, knots, positions.astype(np.float32))
+
+
+def may_be_key(glimpse: Floats) -> bool:
+    return len(np.unique(glimpse)) <= _MOST_LEVELS
 
 
 def leading_variables(frame: Frame, importance: Floats) -> list[Variable]:

@@ -58,7 +58,11 @@ def with_local_terms(
     fitted = frame.standardised(predicted.reshape(len(rows), -1))
     used = np.sort(np.argsort(-importance, kind="stable")[:_MOST_INPUTS])
     inputs = rows.features[used].T.copy()
-    if not (nearness := find_nearness(inputs, importance[used], _residuals(rows, fitted, frame.form), n_jobs)):
+    if not (
+        nearness := find_nearness(
+            inputs, importance[used], _residuals(rows, fitted, frame.form), n_jobs
+        )
+    ):
         return network, held_out
 
     process = _Process.of(inputs, nearness, problem, seed)
