@@ -150,6 +150,17 @@ def test_heavy_tailed_noise_gets_no_group_terms():
     assert not group_terms(ParallelGVPRegressor(interpolate=False).fit(X, y))
 
 
+def test_a_few_mistyped_rows_do_not_blur_an_axis():
+    values = np.append([1e6, 1e6, -1e9], np.random.default_rng(0).random(3000))
+    knots = Axis.of(Variable(np.array([0]), np.ones(1), True), values).knots
+    assert_allclose(knots, np.linspace(0, 1, 32), atol=0.03)
+
+
+def test_steps_too_small_to_divide_by_make_no_key_or_axis():
+    variable, values = Variable(np.array([0]), np.ones(1), True), np.arange(100) % 5 * 1e-307
+    assert (Key.of(variable, values), Axis.of(variable, values)) == (None, None)
+
+
 def test_a_monotone_input_is_not_read():
     X, y = shops(4000, 0)
     model = ParallelGVPRegressor(monotone={"price": 1}).fit(X, y)

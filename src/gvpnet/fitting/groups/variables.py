@@ -16,6 +16,9 @@ GLIMPSE = 4 * _MOST_LEVELS
 _KNOTS, _MOST_EXACT_KNOTS = 32, 48
 _CLOSEST_KNOTS = 1e-4
 """As a share of the input's range. A term's large projections would round closer ones together."""
+_ROWS_PER_EXTREME = 500
+_LEAST_STEP = 1e-280
+"""A direction divides by it, and must stay finite."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class Key:
         levels = np.unique(values)
         if not 1 < len(levels) <= min(_MOST_LEVELS, len(values) // _ROWS_PER_LEVEL):
             return None
-        return cls(variable, levels, np.searchsorted(levels, values).astype(np.uint16))
+        key = cls(variable, levels, np.searchsorted(levels, values).astype(np.uint16))
+        return key if key.gap >= _LEAST_STEP else None
 
     @property
     def gap(self) -> float:
@@ -64,11 +68,13 @@ class Axis:
 
     @classmethod
     def of(cls, variable: Variable, values: Floats) -> "Axis | None":
-        knots = np.unique(values[:GLIMPSE])
+        usual = np.sort(values[:GLIMPSE])
+        usual = usual[(trim := len(usual) // _ROWS_PER_EXTREME) : len(usual) - trim]
+        knots = np.unique(usual)
         if len(knots) > _MOST_EXACT_KNOTS:
-            knots = np.quantile(values[:GLIMPSE], np.linspace(0, 1, _KNOTS), method="nearest")
+            knots = usual[np.linspace(0, len(usual) - 1, _KNOTS).astype(int)]
         knots = knots[np.diff(knots, prepend=-np.inf) > _CLOSEST_KNOTS * np.ptp(knots)]
-        if len(knots) < 3 or not variable.ordered:
+        if len(knots) < 3 or not variable.ordered or np.ptp(knots) < _LEAST_STEP:
             return None
         positions = np.interp(values, knots, np.arange(len(knots)))
         return cls(variable, knots, positions.astype(np.float32))
