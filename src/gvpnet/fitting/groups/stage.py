@@ -26,7 +26,8 @@ from gvpnet.network import Network
 
 _Role = TypeVar("_Role", Key, Axis)
 
-_FEWEST_ROWS = 2500
+_FEWEST_ROWS, _FEWEST_WITH_CATEGORIES = 2500, 500
+"""On fewer, the earlier stages have already fitted what numbers do together."""
 _MOST_CELLS = 400_000
 """In rows times outputs."""
 _MOST_OUTPUTS = 32
@@ -46,7 +47,8 @@ def with_group_terms(
     They come last, so that a row in no known group is predicted as well as it would be without.
     """
     frame, outputs = problem.frame, problem.frame.form.outputs
-    if len(problem.table) <= _FEWEST_ROWS or len(problem.folds) < 2 or outputs > _MOST_OUTPUTS:
+    fewest = _FEWEST_WITH_CATEGORIES if frame.task.categories else _FEWEST_ROWS
+    if len(problem.table) <= fewest or len(problem.folds) < 2 or outputs > _MOST_OUTPUTS:
         return network, held_out
     count = min(len(problem.table), max(_MOST_CELLS // outputs, problem.folds[-1].stop))
     if not (search := _search(problem, leading_variables(frame, importance), count)):
