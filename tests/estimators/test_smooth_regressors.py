@@ -8,7 +8,14 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from gvpnet import InputError, ParallelGVPRegressor, ProjectionPursuitRegressor, load, save
+from gvpnet import (
+    FitWarning,
+    InputError,
+    ParallelGVPRegressor,
+    ProjectionPursuitRegressor,
+    load,
+    save,
+)
 
 both = pytest.mark.parametrize("estimator", [ProjectionPursuitRegressor, ParallelGVPRegressor])
 DIRECTIONS = np.array([[0.8, 0.6, 0.0, 0.0], [0.0, 0.0, 0.8, -0.6]])
@@ -238,3 +245,18 @@ def test_one_mistyped_input_does_not_decide_a_pursuit(row, typo):
     model = ProjectionPursuitRegressor().fit(X, y)
     assert rmse(model, *ridges(500, noise=0, seed=1)) < 0.05
     assert "shrunk" not in model.summary()
+
+
+@both
+def test_an_input_that_describes_many_levels_serves_for_unseen_ones(estimator):
+    rng = np.random.default_rng(0)
+    distances, place = rng.uniform(0, 10, 200), rng.integers(200, size=1200)
+    X = pd.DataFrame({"place": [f"p{p}" for p in place], "distance": distances[place]})
+    X["wind"] = rng.normal(size=len(X))
+    y = X["distance"] + 0.1 * rng.normal(size=200)[place] + np.sin(X["wind"])
+    y += 0.1 * rng.normal(size=len(X))
+    seen = place < 150
+    model = estimator().fit(X[seen], y[seen])
+    with pytest.warns(FitWarning, match="did not see"):
+        assert np.std(model.predict(X[~seen]) - y[~seen]) < 0.2
+    assert model.feature_importances_[1] > 0.8

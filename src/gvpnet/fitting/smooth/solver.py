@@ -54,7 +54,11 @@ class State:
 
     @classmethod
     def empty(cls, form: Form, rows: Rows) -> "State":
-        """A level fit: zero for standardised targets, or the classes' log shares."""
+        """A level fit: zero for standardised targets, or the classes' log shares.
+
+        The levels' effects wait for the first curves. Or else they would take over whatever an
+        input that is constant within each level explains, and never give it back.
+        """
         curves = Curves.level(form)
         if form.logistic:
             counts = sum(chunk.targets @ chunk.weights for chunk in rows) + np.full(
@@ -62,8 +66,7 @@ class State:
             )
             others = counts.mean() if form.outputs > 1 else rows.weight + 1 - counts
             curves = replace(curves, intercept=np.log(counts / others))
-        priors = Priors.initial(form)
-        return cls(refit_effects(curves, rows, priors.noise)[0], priors)
+        return cls(curves, Priors.initial(form))
 
     def extended(self, directions: Floats, free: Bools, rows: Rows) -> "State":
         curves = self.curves.extended(directions, free, FIRST_MODES, rows.glimpse.features)
