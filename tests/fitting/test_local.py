@@ -32,7 +32,9 @@ def test_the_bands_approximate_a_rational_quadratic(width):
     rng = np.random.default_rng(width)
     inputs, rates = rng.normal(size=(60, width)), rng.uniform(1, 3, width)
     bands = Bands(inputs, rates, 512, 0, 1)
-    matrix = np.array([bands.times(unit) for unit in np.eye(60)])
+    matrix = np.vstack(
+        [bands.times(units) for units in np.split(np.eye(60), [8, 9, *range(12, 60, 8)])]
+    )
     np.testing.assert_allclose(matrix, matrix.T, atol=1e-5)
     assert np.linalg.eigvalsh(matrix).min() > -1e-5
     if width == 5:  # Directions of one length stand for Gaussian ones only in several inputs.
@@ -48,15 +50,15 @@ def test_the_curves_add_up_to_the_product_and_end_at_zero(seed, rate):
     for loadings, knots, values in bands.curves(forces):
         total += [np.interp(inputs @ loadings, knots, column) for column in values.T]
         assert not values[[0, -1]].any()
-    np.testing.assert_allclose(total, [bands.times(line) for line in forces], atol=0.08)
+    np.testing.assert_allclose(total, bands.times(forces), atol=0.08)
 
 
 @given(seeds, st.sampled_from([0.01, 3, 1e4]))
 def test_the_matrix_gives_the_same_products(seed, rate):
     rng = np.random.default_rng(seed)
-    inputs, forces = rng.standard_t(2, size=(40, 3)), rng.normal(size=40)
+    inputs, forces = rng.standard_t(2, size=(40, 3)), rng.normal(size=(3, 40))
     bands = Bands(inputs, np.full(3, rate), 16, seed, 1)
-    np.testing.assert_allclose(bands.matrix() @ forces, bands.times(forces), atol=1e-4)
+    np.testing.assert_allclose(forces @ bands.matrix(), bands.times(forces), atol=1e-4)
 
 
 @given(seeds, st.integers(1, 12))
@@ -64,7 +66,9 @@ def test_the_posterior_matches_a_direct_solution_without_the_unweighted_rows(see
     rng = np.random.default_rng(seed)
     factor, targets, weights = rng.normal(size=(15, rank)), rng.normal(size=15), rng.random(15)
     weights[:3], covariance = 0.0, factor @ factor.T
-    posterior = Posterior.of(covariance.dot, targets * weights, weights, 14)
+    lines = np.array([0 * targets, targets * weights]), np.array([weights, weights])
+    idle, posterior = Posterior.side_by_side(lambda vectors: vectors @ covariance, *lines, 14)
+    assert not idle.solution(1.0).any()
     for variance in 0.1, 5.0:
         known = variance * covariance[:, 3:]
         expected = known @ np.linalg.solve(known[3:] + np.diag(1 / weights[3:]), targets[3:])

@@ -1,16 +1,9 @@
 """Sums of residuals along projections, for quick one-dimensional fits."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from gvpnet._types import Floats
 from gvpnet.kernels.compiler import summing_kernel
-
-FRACTION_BITS = 7
-"""A 16-bit place is a knot's number, followed by this many bits of the way to the next."""
-_FRACTION = np.uint32((1 << FRACTION_BITS) - 1)
-_UNIT = np.float32(0.5**FRACTION_BITS)
-_Singles = NDArray[np.float32]
 
 
 @summing_kernel
@@ -47,26 +40,3 @@ def add_readings(positions: Floats, curve: Floats, sign: float, sums: Floats) ->
         knot = min(np.uint64(positions[row]), last)
         rise = curve[knot + np.uint64(1)] - curve[knot]
         sums[row] += sign * (curve[knot] + (positions[row] - knot) * rise)
-
-
-@summing_kernel
-def deal_to_knots(places: NDArray[np.uint16], values: _Singles, sums: _Singles) -> None:
-    """Share each row's value between its two knots on each line. ``places`` is (lines, rows)."""
-    for line in range(len(places)):
-        along, table = places[line], sums[line]
-        for row in range(len(values)):
-            knot = np.uint64(along[row] >> FRACTION_BITS)
-            right = np.float32(along[row] & _FRACTION) * _UNIT * values[row]
-            table[knot] += values[row] - right
-            table[knot + np.uint64(1)] += right
-
-
-@summing_kernel
-def read_from_knots(places: NDArray[np.uint16], curves: _Singles, sums: _Singles) -> None:
-    """Add every line's curve to ``sums``: the transpose of ``deal_to_knots``."""
-    for line in range(len(places)):
-        along, table = places[line], curves[line]
-        for row in range(len(sums)):
-            knot = np.uint64(along[row] >> FRACTION_BITS)
-            rise = table[knot + np.uint64(1)] - table[knot]
-            sums[row] += table[knot] + np.float32(along[row] & _FRACTION) * _UNIT * rise

@@ -15,8 +15,8 @@ from scipy.linalg import circulant
 
 from gvpnet._types import Floats
 from gvpnet.fitting.directions import even_directions
-from gvpnet.kernels.binning import FRACTION_BITS, deal_to_knots, read_from_knots
-from gvpnet.kernels.threads import map_threads, sum_threads
+from gvpnet.kernels.lanes import FRACTION_BITS, LANES, Singles, deal_to_knots, read_from_knots
+from gvpnet.kernels.threads import map_threads, row_chunks, sum_threads
 
 _GROUPS = 8
 _MOST_KNOTS = 1 << (16 - FRACTION_BITS)
@@ -36,9 +36,9 @@ class _Group:
     """Shape (curves,): the projection at the first knot."""
     places: NDArray[np.uint16]
     """Shape (curves, rows): where the rows fall among the knots, in fixed point."""
-    fades: NDArray[np.float32]
+    fades: Singles
     """Shape (curves, knots)."""
-    spectrum: NDArray[np.float32]
+    spectrum: Singles
 
     @classmethod
     def along(cls, inputs: Floats, variance: float, loadings: Floats) -> "_Group":
@@ -61,30 +61,45 @@ class _Group:
         single = fades.astype(np.float32), spectrum.astype(np.float32)
         return cls(loadings, starts, along.astype(np.uint16), *single)
 
-    def curves(self, forces: NDArray[np.float32]) -> NDArray[np.float32]:
-        sums = np.zeros_like(self.fades)
+    def curves(self, forces: Singles, sets: int) -> Singles:
+        """Shape (curves, sets, knots), from ``forces`` of shape (rows, LANES)."""
+        sums = np.zeros((*self.fades.shape, LANES), np.float32)
         deal_to_knots(self.places, forces, sums)
-        return fft.irfft(fft.rfft(sums * self.fades) * self.spectrum, sums.shape[1]) * self.fades
+        fades = self.fades[:, None]
+        spectra = fft.rfft(np.multiply(sums.mT[:, :sets], fades, order="C"))
+        spectra *= self.spectrum
+        return fft.irfft(spectra, sums.shape[1]) * fades
 
-    def times(self, forces: NDArray[np.float32]) -> NDArray[np.float32]:
-        values = np.zeros_like(forces)
-        read_from_knots(self.places, self.curves(forces), values)
-        return values
+    def times(self, forces: Singles, sets: int) -> Singles:
+        return self._at_rows(self.curves(forces, sets))
 
-    def matrix(self) -> NDArray[np.float32]:
+    def matrix(self) -> Singles:
         """``times`` for each row alone, whose curves are shifts of one shape and need no FFT."""
         shifted = circulant(fft.irfft(self.spectrum, self.fades.shape[1]))
         knots, fractions = np.divmod(self.places, 1 << FRACTION_BITS)
         share = fractions.astype(np.float32) / (1 << FRACTION_BITS)
         left = np.take_along_axis(self.fades, knots, axis=1) * (1 - share)
         right = np.take_along_axis(self.fades, knots + 1, axis=1) * share
-        matrix = np.zeros((knots.shape[1], knots.shape[1]), np.float32)
-        for row, values in enumerate(matrix):
-            curves = shifted[knots[:, row]] * left[:, row, None]
-            curves += shifted[knots[:, row] + 1] * right[:, row, None]
-            curves *= self.fades
-            read_from_knots(self.places, curves, values)
-        return matrix
+        parts = []
+        for rows in row_chunks(knots.shape[1], LANES):
+            curves = shifted[knots[:, rows]] * left[:, rows, None]
+            curves += shifted[knots[:, rows] + 1] * right[:, rows, None]
+            curves *= self.fades[:, None]
+            parts.append(self._at_rows(curves))
+        return np.vstack(parts)
+
+    def _at_rows(self, curves: Singles) -> Singles:
+        """Shape (sets, rows): the sum of each set's curves."""
+        sums = np.zeros((self.places.shape[1], LANES), np.float32)
+        read_from_knots(self.places, _in_lanes(curves), sums)
+        return sums.T[: curves.shape[1]]
+
+
+def _in_lanes(sets: Floats | Singles) -> Singles:
+    """Move the last axis but one to the end, and pad it."""
+    lanes = np.zeros((*sets.shape[:-2], sets.shape[-1], LANES), np.float32)
+    lanes[..., : sets.shape[-2]] = sets.mT
+    return lanes
 
 
 class Bands:
@@ -100,9 +115,9 @@ class Bands:
         self._n_jobs = n_jobs
 
     def times(self, forces: Floats) -> Floats:
-        """The product with a vector that has an entry for each row."""
-        work = partial(_Group.times, forces=forces.astype(np.float32))
-        return sum_threads(work, self._groups, self._n_jobs).astype(np.float64)
+        """The products with up to ``LANES`` vectors, of shape (vectors, rows)."""
+        work = partial(_Group.times, forces=_in_lanes(forces), sets=len(forces))
+        return sum_threads(work, self._groups, self._n_jobs).astype(np.float64, order="C")
 
     def matrix(self) -> Floats:
         """The whole covariance, which on a few rows is quicker than many products."""
@@ -113,8 +128,9 @@ class Bands:
 
         ``forces`` has shape (outputs, rows).
         """
+        batches = [forces[some] for some in row_chunks(len(forces), LANES)]
         for group in self._groups:
-            tables = np.stack([group.curves(line) for line in forces.astype(np.float32)], axis=2)
+            tables = np.hstack([group.curves(_in_lanes(some), len(some)) for some in batches]).mT
             counts, lengths = (
                 np.count_nonzero(group.fades, axis=1) + 2,
                 np.hypot.reduce(group.loadings, axis=1),

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from gvpnet._types import Floats
+from gvpnet.kernels.threads import map_threads
 
 _EXHAUSTED = 1e-6
 
@@ -20,23 +22,36 @@ class Posterior:
     length: float
 
     @classmethod
-    def of(
-        cls, covariance: Callable[[Floats], Floats], pulls: Floats, curvatures: Floats, steps: int
-    ) -> "Posterior":
-        """Each row has a weighted residual and a weight. A row with a weight of 0 is left out."""
+    def side_by_side(
+        cls,
+        covariance: Callable[[Floats], Floats],
+        pulls: Floats,
+        curvatures: Floats,
+        steps: int,
+        n_jobs: int | None = 1,
+    ) -> list["Posterior"]:
+        """One for each line of the arrays, so that ``covariance`` multiplies several at once.
+
+        Each row has a weighted residual and a weight. A row with a weight of 0 is left out.
+        """
         roots = np.sqrt(curvatures)
-        basis, images = np.zeros((2, steps, len(pulls)))
-        vector = pulls / np.where(roots > 0, roots, 1.0)
-        length = size = float(np.linalg.norm(vector))
-        for step in range(steps):
-            if size <= (_EXHAUSTED if step else 0.0):
-                break
-            basis[step] = vector / size
-            images[step] = covariance(roots * basis[step])
-            vector = roots * images[step]
+        bases, images = np.zeros((2, len(pulls), steps, pulls.shape[1]))
+        firsts = pulls / np.where(roots > 0, roots, 1.0)
+        lengths = np.linalg.norm(firsts, axis=1)
+        bases[:, 0] = firsts / np.where(lengths > 0, lengths, 1.0)[:, None]
+
+        def extend(step: int, line: int) -> None:
+            vector, basis = roots[line] * images[line, step - 1], bases[line, :step]
             vector -= basis @ vector @ basis
-            size = float(np.linalg.norm(vector))
-        return cls(basis * roots, images, length)
+            if (size := np.linalg.norm(vector)) > _EXHAUSTED:
+                bases[line, step] = vector / size
+
+        for step in range(steps):
+            if step:
+                map_threads(partial(extend, step), range(len(pulls)), n_jobs)
+            images[:, step] = covariance(roots * bases[:, step])
+        bases *= roots[:, None]
+        return list(map(cls, bases, images, lengths))
 
     def means(self, variances: Floats, rows: slice) -> Floats:
         """Shape (variances, rows)."""

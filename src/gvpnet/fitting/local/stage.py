@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from gvpnet.fitting.smooth.form import Form
 from gvpnet.fitting.smooth.loss import Loss
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
-from gvpnet.kernels.threads import map_threads, threads_for
+from gvpnet.kernels.lanes import LANES
+from gvpnet.kernels.threads import map_threads, row_chunks, threads_for
 from gvpnet.network import Network
 
 _FEWEST_ROWS, _MOST_ROWS = 150, 50_000
@@ -66,13 +68,12 @@ def with_local_terms(
         return network, held_out
 
     process = _Process.of(inputs, nearness, problem, seed)
-    pairs = zip(problem.folds, member_fits, strict=True)
-    by_fold = map_threads(lambda pair: process.at_fold(rows, *pair), pairs, n_jobs)
-    changes = np.concatenate(by_fold, axis=2)
+    fits = map_threads(lambda fit: fit(rows), member_fits, n_jobs)
+    changes, posteriors = process.solved(rows, [*fits, fitted], problem.folds)
     best, helps = _best_change(problem.all_judges(), held_out, changes, frame.form.loss)
     if not helps.any():
         return network, held_out
-    chosen = zip(process.posteriors(rows, fitted), _VARIANCES[best], strict=True)
+    chosen = zip(posteriors, _VARIANCES[best], strict=True)
     solutions = [posterior.solution(variance) for posterior, variance in chosen] * helps[:, None]
     axes = np.eye(frame.n_mixed)[used]
     terms = [
@@ -96,7 +97,7 @@ def _residuals(rows: Chunk, fitted: Floats, form: Form) -> Residuals:
 class _Process:
     bands: Bands
     covariance: Callable[[Floats], Floats]
-    """Multiplies a vector."""
+    """Multiplies a few vectors."""
     loss: Loss
     steps: int
     n_jobs: int | None
@@ -110,25 +111,38 @@ class _Process:
         bands = Bands(inputs, rates, count, seed, threads_for(4 * len(inputs), n_jobs))
         products = (len(problem.folds) + 1) * form.outputs * steps
         if len(inputs) <= min(_ROWS_PER_PRODUCT * products, _MOST_MATRIX_ROWS):
-            return cls(bands, bands.matrix().dot, form.loss, steps, 1)
-        return cls(bands, bands.times, form.loss, steps, n_jobs)
+            return cls(bands, partial(_product, bands.matrix()), form.loss, steps, 1)
+        return cls(bands, bands.times, form.loss, steps, threads_for(len(inputs), n_jobs))
 
-    def posteriors(self, rows: Chunk, fitted: Floats) -> list[Posterior]:
-        """For each output. Under a logistic loss, the mean is one step of Newton's method."""
-        pulls = self.loss.of_rows(rows.targets, fitted)[1] * rows.weights
-        curvatures = self.loss.curvatures(fitted).clip(_LEAST_CURVATURE) * rows.weights
-        return map_threads(
-            lambda pair: Posterior.of(self.covariance, *pair, self.steps),
-            zip(pulls, curvatures, strict=True),
-            self.n_jobs,
-        )
+    def solved(
+        self, rows: Chunk, fits: list[Floats], folds: list[slice]
+    ) -> tuple[Floats, list[Posterior]]:
+        """Fit the residuals of each fold's fit without that fold, and of the last with all rows.
 
-    def at_fold(self, rows: Chunk, fold: slice, fit: Callable[[Chunk], Floats]) -> Floats:
-        """Shape (variances, outputs, the fold's rows): the mean, given only the other rows."""
-        weights = rows.weights.copy()
-        weights[fold] = 0.0
-        posteriors = self.posteriors(replace(rows, weights=weights), fit(rows))
-        return np.stack([posterior.means(_VARIANCES, fold) for posterior in posteriors], axis=1)
+        Return the means at the folds, of shape (variances, outputs, rows), and each output's last
+        posterior. Under a logistic loss, a mean is one step of Newton's method.
+        """
+        outputs = len(rows.targets)
+        pulls = np.stack([self.loss.of_rows(rows.targets, fit)[1] for fit in fits]) * rows.weights
+        curvatures = np.stack([*map(self.loss.curvatures, fits)]).clip(_LEAST_CURVATURE)
+        curvatures *= rows.weights
+        for number, fold in enumerate(folds):
+            pulls[number, :, fold] = curvatures[number, :, fold] = 0.0
+        means, last = np.empty((len(_VARIANCES), outputs, folds[-1].stop)), []
+        for batch in row_chunks(len(fits) * outputs, LANES):
+            lines = pulls.reshape(-1, len(rows))[batch], curvatures.reshape(-1, len(rows))[batch]
+            found = Posterior.side_by_side(self.covariance, *lines, self.steps, self.n_jobs)
+            for line, posterior in enumerate(found, batch.start):
+                number, output = divmod(line, outputs)
+                if number < len(folds):
+                    means[:, output, folds[number]] = posterior.means(_VARIANCES, folds[number])
+                else:
+                    last.append(posterior)
+        return means, last
+
+
+def _product(matrix: Floats, vectors: Floats) -> Floats:
+    return vectors @ matrix
 
 
 def _best_change(rows: Chunk, held_out: Floats, changes: Floats, loss: Loss) -> tuple[Ints, Bools]:
