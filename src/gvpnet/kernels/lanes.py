@@ -68,4 +68,4 @@ def _typed_add_row(_: Any, sums: Any, to: Any, scale: Any, values: Any, row: Any
     return numba.void(matrix, numba.uint64, numba.float32, matrix, numba.uint64), emit
 
 
-_add_row = intrinsic(_typed_add_row)
+_add_row: Any = intrinsic(_typed_add_row)
