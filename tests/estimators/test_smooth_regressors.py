@@ -260,3 +260,17 @@ def test_an_input_that_describes_many_levels_serves_for_unseen_ones(estimator):
     with pytest.warns(FitWarning, match="did not see"):
         assert np.std(model.predict(X[~seen]) - y[~seen]) < 0.2
     assert model.feature_importances_[1] > 0.8
+
+
+@both
+def test_an_unseen_postcode_gets_the_effect_of_its_town(estimator):
+    rng = np.random.default_rng(0)
+    postcode, x = rng.integers(400, size=2000), rng.normal(size=2000)
+    X = pd.DataFrame({"postcode": [f"p{p}" for p in postcode], "x": x})
+    X["town"] = [f"t{p % 40}" for p in postcode]
+    y = rng.normal(size=40)[postcode % 40] + 0.1 * rng.normal(size=400)[postcode] + x
+    y += 0.1 * rng.normal(size=len(X))
+    seen = postcode < 320
+    model = estimator().fit(X[seen], y[seen])
+    with pytest.warns(FitWarning, match="did not see"):
+        assert np.std(model.predict(X[~seen]) - y[~seen]) < 0.2

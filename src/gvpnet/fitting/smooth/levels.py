@@ -21,8 +21,9 @@ def refit_effects(curves: Curves, rows: Rows, noise: Floats) -> tuple[Curves, Fl
     """Refit each category's effects in turn. Return each output's degrees of freedom too."""
     spent = np.zeros(len(noise))
     counts = curves.form.level_counts
-    for category, stop in enumerate(np.cumsum(counts)):
-        levels = slice(stop - counts[category], stop)
+    # The coarsest goes first. Postcodes would otherwise keep the effects of their towns.
+    for category in np.argsort(counts, kind="stable").tolist():
+        levels = slice(counts[:category].sum(), counts[: category + 1].sum())
         sums = rows.total(partial(_level_sums, curves, category), len(curves))
         pulls, curvatures = sums[:, :, levels]
         effects = curves.effects.copy()
