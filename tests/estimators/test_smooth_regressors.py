@@ -274,3 +274,11 @@ def test_an_unseen_postcode_gets_the_effect_of_its_town(estimator):
     model = estimator().fit(X[seen], y[seen])
     with pytest.warns(FitWarning, match="did not see"):
         assert np.std(model.predict(X[~seen]) - y[~seen]) < 0.2
+
+
+def test_more_inputs_get_a_curve_than_the_members_start_with():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(-2, 2, size=(10_000, 70))
+    y = np.cos(2 * X).sum(axis=1) + rng.normal(size=len(X))
+    model = ParallelGVPRegressor(interpolate=False).fit(X[:8000], y[:8000])
+    assert np.std(model.predict(X[8000:]) - y[8000:]) < 0.42 * y.std()

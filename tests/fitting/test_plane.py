@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.linear_model import LinearRegression, RidgeCV
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeCV
+from sklearn.metrics import log_loss
 
-from gvpnet import Network, ParallelGVPRegressor
+from gvpnet import Network, ParallelGVPClassifier, ParallelGVPRegressor
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.plane import _best_plane, with_plane
 from gvpnet.fitting.result import REGRESSION, Sample
@@ -61,3 +63,15 @@ def test_a_few_spectra_are_predicted_nearly_as_well_as_by_ridge_regression():
         for model in (ParallelGVPRegressor(), RidgeCV(np.geomspace(1e-4, 100, 13)))
     )
     assert ours < 1.25 * theirs
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_classifier_of_many_weak_inputs_does_as_well_as_logistic_regression(classes):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8600, 120))
+    y = (X @ rng.normal(0, 0.15, (120, classes)) + rng.gumbel(size=(8600, classes))).argmax(axis=1)
+    ours, theirs = (
+        log_loss(y[2600:], model.fit(X[:2600], y[:2600]).predict_proba(X[2600:]))
+        for model in (ParallelGVPClassifier(), LogisticRegression())
+    )
+    assert ours < 1.01 * theirs

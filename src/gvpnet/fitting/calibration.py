@@ -54,3 +54,23 @@ def for_numbers(rows: Chunk, whole: Floats, additive: Floats) -> Mixture:
     gain, disagreement = precisions @ [misses * change, change**2] @ rows.weights
     share = float(np.clip(believed_share(gain, disagreement, _SCATTER), 0.0, _MOST_SHARE))
     return Mixture(1 - share, share)
+
+
+def platt_scaling(scores: Floats, rows: Chunk) -> tuple[float, Floats]:
+    """The scale and offsets that make logits of left-out scores (Platt, 1999).
+
+    Labels are softened as if each class had one more row, so that the scale stays finite.
+    """
+    classes = max(len(scores), 2)
+    labels = (rows.targets * len(rows) + 1) / (len(rows) + classes)
+
+    def cost(point: Floats) -> tuple[float, Floats]:
+        logits = point[0] * scores + point[1:, None]
+        deviances, residuals = Logistic().errors(labels, logits, rows.weights)
+        pulls = residuals * rows.weights
+        return deviances.sum(), -2 * np.append((pulls * scores).sum(), pulls.sum(axis=1))
+
+    start = np.append(4.0, np.zeros(len(scores)))
+    bounds = [(0.0, None)] + [(None, None)] * len(scores)
+    best = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return best[0], best[1:]

@@ -2,15 +2,17 @@
 
 Smooth terms cannot follow steps, or effects that belong to single values of an input. These
 curves have a knot at each of up to 512 quantiles, and a Markov prior whose size and length are
-chosen by the evidence. A curve without enough evidence is dropped.
+chosen by the evidence. A curve without enough evidence is dropped. Coarse curves of the same kind
+serve the inputs that the members had no room for.
 """
 
 from dataclasses import dataclass
 from itertools import combinations, product
 
 import numpy as np
+from scipy.special import ndtr
 
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Ints
 from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.loss import Loss
 from gvpnet.fitting.smooth.rows import Chunk
@@ -20,7 +22,10 @@ from gvpnet.kernels.evaluate import read_curve
 from gvpnet.kernels.threads import map_threads, threads_for
 from gvpnet.network import Term
 
-_MOST_KNOTS = 512
+_FINE = np.linspace(0, 1, 512)
+_COARSE = ndtr(np.linspace(-2.8, 2.8, 24))
+"""The knots' quantiles. A few knots must reach into the tails."""
+_MOST_COARSE_LINES = 200
 _MOST_AXES = 48
 _MOST_PAIRED = 5
 _LEAST_EVIDENCE = 2.5
@@ -45,19 +50,23 @@ class Line:
 
 
 def candidate_lines(
-    sample: Chunk, importance: Floats, signs: Floats, n_jobs: int | None
+    sample: Chunk, missed: Ints, importance: Floats, signs: Floats, n_jobs: int | None
 ) -> list[Line]:
-    """Each important, unconstrained input, then sums and differences of the leading ones."""
-    ranked = np.argsort(-importance, kind="stable")
-    ranked = ranked[signs[ranked] == 0]
-    mixtures = [([axis], [1.0]) for axis in ranked[:_MOST_AXES]]
-    for pair, sign in product(combinations(ranked[:_MOST_PAIRED], 2), (1.0, -1.0)):
-        mixtures.append((list(pair), [0.5**0.5, sign * 0.5**0.5]))
+    """Coarse lines along ``missed`` inputs, then fine ones along important inputs and pairs.
 
-    def line(mixture: tuple[list[int], list[float]]) -> Line:
-        inputs, loadings = mixture[0], np.zeros(len(importance))
-        loadings[inputs] = mixture[1]
-        return Line(loadings, _quantile_knots(loadings[inputs] @ sample.features[inputs]))
+    None reads a constrained input.
+    """
+    ranked = np.argsort(-importance, kind="stable")
+    ranked, missed = ranked[signs[ranked] == 0], missed[signs[missed] == 0]
+    mixtures = [([axis], [1.0], _COARSE) for axis in missed[:_MOST_COARSE_LINES]]
+    mixtures += [([axis], [1.0], _FINE) for axis in ranked[:_MOST_AXES]]
+    for pair, sign in product(combinations(ranked[:_MOST_PAIRED], 2), (1.0, -1.0)):
+        mixtures.append((list(pair), [0.5**0.5, sign * 0.5**0.5], _FINE))
+
+    def line(mixture: tuple[list[int], list[float], Floats]) -> Line:
+        (inputs, weights, levels), loadings = mixture, np.zeros(len(importance))
+        loadings[inputs] = weights
+        return Line(loadings, _quantile_knots(loadings[inputs] @ sample.features[inputs], levels))
 
     lines = map_threads(line, mixtures, threads_for(len(sample), n_jobs))
     return [line for line in lines if len(line.knots) > 2]
@@ -103,11 +112,11 @@ def detail_terms(lines: list[Line], values: list[Floats], frame: Frame) -> list[
     return [frame.term(line.loadings, line.knots, curve.T, "detail") for line, curve in kept]
 
 
-def _quantile_knots(projections: Floats) -> Floats:
+def _quantile_knots(projections: Floats, levels: Floats) -> Floats:
     ordered = np.sort(projections)
     knots = ordered[np.diff(ordered, prepend=-np.inf) > 0]
-    if len(knots) > 2 * _MOST_KNOTS:
-        knots = ordered[np.linspace(0, len(ordered) - 1, _MOST_KNOTS).astype(int)]
+    if len(knots) > 2 * len(levels):
+        knots = ordered[(levels * (len(ordered) - 1)).astype(int)]
     return knots[np.diff(knots, prepend=-np.inf) > 1e-7]
 
 

@@ -2,11 +2,18 @@
 
 from dataclasses import replace
 
+import numpy as np
+from scipy.special import softmax
+
 from gvpnet._types import Floats
+from gvpnet.fitting.smooth.loss import Logistic
+from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.network import Network, Term
 
 _DOUBT = 10.0
 """The disagreement, over the noise, at which half of a share is believed."""
+_SHARES = np.linspace(0.0, 1.0, 21)
+_LEAST_DEVIANCE = 4.0
 
 
 def believed_share(
@@ -17,6 +24,19 @@ def believed_share(
     ``scatter`` is the part of the disagreement due to single members, which averaging removes.
     """
     return (gain - scatter * disagreement) / ((1 - scatter) * disagreement + _DOUBT * noise)
+
+
+def share_of_logits(rows: Chunk, ours: Floats, change: Floats, least_gain: float) -> float:
+    """The mean of the shares, each weighted by the likelihood that it gives the rows.
+
+    It is 0 unless the best one clearly lowers the deviance, and by ``least_gain`` of it.
+    """
+    deviances = np.array(
+        [Logistic().errors(rows.targets, ours + s * change, rows.weights)[0].sum() for s in _SHARES]
+    )
+    if deviances[0] - deviances.min() <= max(_LEAST_DEVIANCE, least_gain * deviances[0]):
+        return 0.0
+    return float(softmax(-deviances / 2) @ _SHARES)
 
 
 def mixed_in(

@@ -94,7 +94,8 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
 
     options.progress("Fitting detail terms", 0.85)
     some, importance = Chunk.join(problem.everything().head(20_000)), _importance(members, size)
-    lines = detail.candidate_lines(some, importance, problem.frame.form.signs, options.n_jobs)
+    missed, signs = members[0].missed_inputs(size), problem.frame.form.signs
+    lines = detail.candidate_lines(some, missed, importance, signs, options.n_jobs)
     sizes = zip(members, cycle([size, larger]), strict=False)
     n_jobs = member_threads(members, larger)
     finished = map_threads(lambda pair: _finish(*pair, size, lines), sizes, n_jobs)
@@ -118,8 +119,9 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
             ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
     if ridge:
         network, held_out = with_kernel_ridge(network, held_out, ridge())
-    network, held_out, shares = with_plane(problem, network, held_out)
-    ratio += shares * (1 - ratio)
+    else:  # The kernel has a plane of its own.
+        network, held_out, shares = with_plane(problem, network, held_out)
+        ratio += shares * (1 - ratio)
     options.progress("Fitting group terms", 0.9)
     network, held_out = with_group_terms(problem, network, held_out, importance)
     weights = problem.table.weights

@@ -1,12 +1,14 @@
-"""Draws a regression towards a ridge regression, where that does better on the held-out rows.
+"""Draws a fit towards a ridge regression, where that does better on the held-out rows.
 
 Curves bend where rows are sparse, so on skewed inputs they can miss a relation that is straight.
+And a few sparse directions can miss one that is spread over many inputs.
 """
 
 import numpy as np
 
 from gvpnet._types import Floats
-from gvpnet.fitting.mixing import believed_share, mixed_in
+from gvpnet.fitting.calibration import platt_scaling
+from gvpnet.fitting.mixing import believed_share, mixed_in, share_of_logits
 from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
@@ -21,6 +23,8 @@ _WIDE_PENALTIES = np.geomspace(1e-7, 10, 17)
 """For each row and input. A plane can meet every row, so less would leave only rounding errors."""
 _SCATTER = 0.5
 _NEGLIGIBLE_SHARE = 0.05
+_FEWEST_CLASS_INPUTS = 9
+_LEAST_CLASS_GAIN = 0.002
 
 
 def with_plane(
@@ -30,11 +34,20 @@ def with_plane(
     frame, task = problem.frame, problem.frame.task
     work = len(problem.table) * frame.n_mixed * min(len(problem.table), frame.n_mixed)
     small = _FEWEST_ROWS <= len(problem.table) <= _MOST_ROWS and work <= _MOST_WORK
-    if not small or task.classify or task.monotone or problem.source:
+    narrow = task.classify and frame.n_mixed < _FEWEST_CLASS_INPUTS
+    if not small or narrow or task.monotone or problem.source:
         return network, held_out, np.zeros(len(held_out))
     rows = Chunk.join(problem.everything())
     coefficients, theirs = _best_plane(rows.features[: frame.n_mixed], rows, problem.folds)
-    shares = _shares(problem.all_judges(), held_out, theirs)
+    judges = problem.all_judges()
+    if task.classify:
+        scale, offsets = platt_scaling(theirs, judges)
+        coefficients, theirs = scale * coefficients, scale * theirs + offsets[:, None]
+        coefficients[:, -1] += offsets
+        share = share_of_logits(judges, held_out, theirs - held_out, _LEAST_CLASS_GAIN)
+        shares = np.full(len(held_out), share)
+    else:
+        shares = _shares(judges, held_out, theirs)
     if not shares.any():
         return network, held_out, shares
     terms = plane_terms(frame, shares[:, None] * coefficients[:, :-1])

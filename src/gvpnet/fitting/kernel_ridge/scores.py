@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.optimize import minimize
 
 from gvpnet._types import Floats
+from gvpnet.fitting.calibration import platt_scaling
 from gvpnet.fitting.kernel_ridge.kernel import Kernel
 from gvpnet.fitting.kriging.covariance import held_out_means, leave_one_out_misses, solve
 from gvpnet.fitting.plane import plane_terms
-from gvpnet.fitting.smooth.loss import Logistic
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.kernels.team import ahead
@@ -73,7 +72,7 @@ class KernelRidge:
         matrix = kernel.among(inputs, problem.n_jobs) + _LEVEL_VARIANCE
         solved, root = solve(matrix, penalty / rows.weights, targets)
         one_out = targets - leave_one_out_misses(solved, root)
-        scale, offsets = _calibration(one_out.T, rows)
+        scale, offsets = platt_scaling(one_out.T, rows)
         held_out = scale * held_out_means(targets, solved, root, problem.folds) + offsets
         intercept = offsets + scale * _LEVEL_VARIANCE * solved.sum(axis=0)
         return cls(problem, kernel, inputs, scale * solved, intercept, held_out.T)
@@ -107,23 +106,3 @@ def _tuned(
         errors.append((misses**2).sum(axis=(1, 2)))
     best, penalty = divmod(int(np.argmin(errors)), len(_PENALTIES))
     return kernels[best], _PENALTIES[penalty]
-
-
-def _calibration(scores: Floats, rows: Chunk) -> tuple[float, Floats]:
-    """The scale and offsets that make logits of left-out scores (Platt, 1999).
-
-    Labels are softened as if each class had one more row, so that the scale stays finite.
-    """
-    classes = max(len(scores), 2)
-    labels = (rows.targets * len(rows) + 1) / (len(rows) + classes)
-
-    def cost(point: Floats) -> tuple[float, Floats]:
-        logits = point[0] * scores + point[1:, None]
-        deviances, residuals = Logistic().errors(labels, logits, rows.weights)
-        pulls = residuals * rows.weights
-        return deviances.sum(), -2 * np.append((pulls * scores).sum(), pulls.sum(axis=1))
-
-    start = np.append(4.0, np.zeros(len(scores)))
-    bounds = [(0.0, None)] + [(None, None)] * len(scores)
-    best = minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return best[0], best[1:]

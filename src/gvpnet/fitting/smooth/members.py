@@ -5,19 +5,22 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
+from scipy.special import chdtri
 
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth import focus, passes
 from gvpnet.fitting.smooth.problem import Problem
-from gvpnet.fitting.smooth.proposals import curve_gains, propose, scaled_residuals
-from gvpnet.fitting.smooth.rows import Rows
+from gvpnet.fitting.smooth.proposals import CURVE_KNOTS, curve_gains, propose, scaled_residuals
+from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import FIRST_MODES, State, improve
 from gvpnet.kernels.threads import take_turns
 
 _FIRST_AXES, _MORE_AXES = 12, 16
 _CLEAR_GAIN = 16.0
 """Over the noise. By chance alone, a coarse curve gains about 7."""
+_FALSE_NEEDS = 0.5
+"""How many inputs may seem by chance to need a curve."""
 _ADDITIVE_ROUNDS = 4
 _REFOCUS_EVERY = 4
 _EXTRA_ROUNDS = 6
@@ -56,6 +59,19 @@ class Member:
             needed = axes[gains > _CLEAR_GAIN * self.problem.frame.form.outputs][:_MORE_AXES]
             if len(needed):
                 self._add_axes(needed, _ADDITIVE_ROUNDS // 2)
+
+    def missed_inputs(self, size: int) -> Ints:
+        """The inputs that have no curve of their own and clearly need one, the neediest first."""
+        frame, state = self.problem.frame, self.by_size[size]
+        bare = np.flatnonzero(~self.by_size[0].curves.directions[:, frame.axes].any(axis=0))
+        if not len(bare):
+            return bare
+        sample = Chunk.join(self.search_rows)
+        gains = curve_gains(
+            sample.features[frame.axes[bare]], scaled_residuals(state, sample), sample
+        )
+        chance = chdtri(CURVE_KNOTS * frame.form.outputs, _FALSE_NEEDS / len(bare))
+        return bare[np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > chance)]]
 
     def _ranked(self, axes: Ints) -> tuple[Ints, Floats]:
         """These features by what a curve along each would gain, and those gains."""
