@@ -5,7 +5,7 @@ from sklearn.base import is_classifier
 import gvpnet
 
 
-@pytest.mark.parametrize("weight", [1e-300, 1e50, 1e200])
+@pytest.mark.parametrize("weight", [1e-320, 1e-300, 1e50, 1e200])
 @pytest.mark.parametrize(
     "name",
     [

@@ -53,7 +53,7 @@ def laid_out(seed, offset, step, with_axis):
     term = grouping.term(values, 3)
     assert len(term.knots) == grouping.n_knots
     network = Network(np.zeros(1), [term], X.min(axis=0), X.max(axis=0), np.zeros(3), "linear")
-    return X, network, np.interp(grouping.positions, np.arange(grouping.size), values[0])
+    return X, network, np.interp(grouping.positions(), np.arange(grouping.size), values[0])
 
 
 layouts = st.tuples(

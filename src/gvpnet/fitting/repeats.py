@@ -75,6 +75,7 @@ def by_design(counts: Floats | Ints) -> bool:
     return bool(usual > 1 and (counts == usual).mean() > 0.5 and (counts < usual).mean() < 0.25)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # A ratio too large for a float is no count.
 def _chance_counts(runs: Runs, sizes: Ints) -> Ints | None:
     """The runs' counts, if their weights are whole numbers such as chance would give.
 

@@ -1,5 +1,6 @@
 """The curves of one grouping, under the Markov prior that has the most evidence."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,8 +34,9 @@ class Residuals:
         return Residuals(clipped._standardised(), self.weights, False)
 
     def add(self, grouping: Grouping, curves: Floats, sign: float) -> None:
+        positions = grouping.positions()
         for curve, values in zip(curves, self.values, strict=True):
-            add_readings(grouping.positions, curve, sign, values)
+            add_readings(positions, curve, sign, values)
 
     def _standardised(self) -> Floats:
         squares = np.vecdot(self.values**2, self.weights) / self.weights.sum(axis=1)
@@ -45,21 +47,23 @@ def best_prior(grouping: Grouping, tamed: Residuals) -> tuple[float, Floats]:
     """The log evidence for any curves at all, and the variance and correlation that give it."""
     priors = _PRIORS if grouping.axis else _LEVEL_PRIORS
     evidence = np.zeros(priors.shape[1])
-    for output in range(len(tamed.values)):
-        add_evidence(*_sums(grouping, tamed, output), grouping.length, priors, evidence)
+    for sums in _sums(grouping, tamed):
+        add_evidence(*sums, grouping.length, priors, evidence)
     return float(evidence.max()), priors[:, evidence.argmax()]
 
 
 def fit_curves(grouping: Grouping, residuals: Residuals, prior: Floats) -> Floats:
     """Shape (outputs, the grouping's size)."""
     curves = np.empty((len(residuals.values), grouping.size))
-    for output, curve in enumerate(curves):
-        solve_chains(*_sums(grouping, residuals, output), grouping.length, prior, curve)
+    for sums, curve in zip(_sums(grouping, residuals), curves, strict=True):
+        solve_chains(*sums, grouping.length, prior, curve)
     return curves
 
 
-def _sums(grouping: Grouping, residuals: Residuals, output: int) -> tuple[Floats, Floats]:
-    bands, moments = np.zeros((1, 2, grouping.size)), np.zeros((1, 1, grouping.size))
-    weights, values = residuals.weights[output], residuals.values[output, None]
-    add_hat_sums(grouping.positions[None], weights, values, bands, moments)
-    return bands[0], moments[0, 0]
+def _sums(grouping: Grouping, residuals: Residuals) -> Iterator[tuple[Floats, Floats]]:
+    """Each output's normal equations."""
+    positions = grouping.positions()[None]
+    for values, weights in zip(residuals.values, residuals.weights, strict=True):
+        bands, moments = np.zeros((1, 2, grouping.size)), np.zeros((1, 1, grouping.size))
+        add_hat_sums(positions, weights, values[None], bands, moments)
+        yield bands[0], moments[0, 0]

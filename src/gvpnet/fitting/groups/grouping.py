@@ -7,11 +7,11 @@ had no such group.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gvpnet._types import Floats, Ints
+from gvpnet._types import Floats
 from gvpnet.fitting.groups.variables import Axis, Key
 from gvpnet.network import Term
 
@@ -31,7 +31,7 @@ class Groups:
     """The rows, sorted by their levels of some keys."""
 
     keys: tuple[Key, ...]
-    numbers: Ints
+    numbers: NDArray[np.int32]
     """Each row's group."""
     count: int
 
@@ -42,14 +42,17 @@ class Groups:
         keys = sorted(keys, key=lambda key: -np.abs(key.levels).max() / np.ptp(key.levels))
         if not _scales(keys) @ [np.abs(key.levels).max() for key in keys] < _FURTHEST:
             return None
-        numbers, count = np.zeros(len(keys[0].numbers), np.int64), 1
+        numbers, count = np.zeros(len(keys[0].numbers), np.int32), 1
         for key in keys:
             if (combinations := count * len(key.levels)) > _MOST_COMBINATIONS:
                 return None
             numbers = numbers * len(key.levels) + key.numbers
             occurs = np.zeros(combinations, np.bool_)
             occurs[numbers] = True
-            numbers, count = (np.cumsum(occurs) - 1)[numbers], int(occurs.sum())
+            numbers, count = (
+                (np.cumsum(occurs, dtype=np.int32) - 1).take(numbers),
+                int(occurs.sum()),
+            )
         return cls(tuple(keys), numbers, count)
 
 
@@ -74,11 +77,12 @@ class Grouping:
         """Those of its term."""
         return self.size + self.groups.count * 2 * len(_MARGINS) + 2
 
-    @cached_property
     def positions(self) -> Floats:
         """Where the rows fall among all the groups' values, laid end to end."""
-        starts = self.groups.numbers.astype(np.float64) * self.length
-        return starts + self.axis.positions if self.axis else starts
+        positions = np.multiply(self.groups.numbers, self.length, dtype=np.float64)
+        if self.axis:
+            positions += self.axis.positions
+        return positions
 
     def term(self, values: Floats, inputs: int) -> Term:
         """``values`` has shape (outputs, size)."""

@@ -98,9 +98,7 @@ class Search:
     ) -> dict[_Candidate, float]:
         (keys, axes), (outputs, rows) = alike, tamed.values.shape
         scores = {_Candidate(keys, axis): 0.0 for axis in axes}
-        groupings = self._groupings(keys, axes)
-        while groupings:  # Each holds a position for every row, so they go as they are scored.
-            axis, grouping = groupings.popitem()
+        for axis, grouping in self._groupings(keys, axes).items():
             if grouping.n_knots <= min(_MOST_VALUES // outputs, _KNOTS_PER_ROW * rows):
                 scores[_Candidate(keys, axis)] = best_prior(grouping, tamed)[0]
         return scores
