@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from gvpnet._types import Floats
+from gvpnet._types import Bools, Floats
 from gvpnet.fitting.smooth.loss import Logistic
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.network import Network, Term
@@ -14,6 +14,8 @@ _DOUBT = 10.0
 """The disagreement, over the noise, at which half of a share is believed."""
 _SHARES = np.linspace(0.0, 1.0, 21)
 _LEAST_DEVIANCE = 4.0
+_LEAST_CERTAINTY = 2.0
+"""In standard errors of a gain."""
 
 
 def believed_share(
@@ -37,6 +39,13 @@ def share_of_logits(rows: Chunk, ours: Floats, change: Floats, least_gain: float
     if deviances[0] - deviances.min() <= max(_LEAST_DEVIANCE, least_gain * deviances[0]):
         return 0.0
     return float(softmax(-deviances / 2) @ _SHARES)
+
+
+def clearly_helps(before: Floats, after: Floats, weights: Floats, least_gain: float) -> Bools:
+    """For each output, whether the rows' losses fall by this share, and by more than chance."""
+    gains = before - after
+    chance = _LEAST_CERTAINTY * np.sqrt(gains**2 @ weights)
+    return gains @ weights > np.maximum(least_gain * before @ weights, chance)
 
 
 def mixed_in(

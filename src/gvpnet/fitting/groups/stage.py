@@ -19,6 +19,7 @@ from gvpnet.fitting.groups.variables import (
     leading_variables,
     may_be_key,
 )
+from gvpnet.fitting.mixing import clearly_helps
 from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.kernels.threads import map_threads, row_chunks, threads_for
@@ -35,8 +36,6 @@ _MOST_KEYS, _MOST_AXES = 16, 12
 _SWEEPS = 3
 _LEAST_CURVATURE = 0.02
 _LEAST_GAIN = 0.005
-_LEAST_CERTAINTY = 2.0
-"""In standard errors of the gain."""
 
 
 def with_group_terms(
@@ -124,6 +123,5 @@ def _borne_out(problem: Problem, held_out: Floats, change: Floats) -> Floats:
     rows, loss = problem.all_judges(), problem.frame.form.loss
     shares = best_scale(loss, rows.targets, rows.weights, held_out, change, 1.0)
     before = loss.of_rows(rows.targets, held_out)[0]
-    gains = before - loss.of_rows(rows.targets, held_out + shares[:, None] * change)[0]
-    chance = _LEAST_CERTAINTY * np.sqrt(gains**2 @ rows.weights)
-    return shares * (gains @ rows.weights > np.maximum(_LEAST_GAIN * before @ rows.weights, chance))
+    after = loss.of_rows(rows.targets, held_out + shares[:, None] * change)[0]
+    return shares * clearly_helps(before, after, rows.weights, _LEAST_GAIN)

@@ -10,6 +10,7 @@ from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.local.bands import Bands
 from gvpnet.fitting.local.nearness import Nearness, Residuals, find_nearness
 from gvpnet.fitting.local.posterior import Posterior
+from gvpnet.fitting.mixing import clearly_helps
 from gvpnet.fitting.smooth.form import Form
 from gvpnet.fitting.smooth.loss import Loss
 from gvpnet.fitting.smooth.problem import Problem
@@ -34,8 +35,6 @@ _VARIANCES = np.geomspace(0.05, 50, 13)
 """The candidates: over the noise variance, or of a logit."""
 _LEAST_CURVATURE = 0.02
 _LEAST_GAIN = 0.02
-_LEAST_CERTAINTY = 2.0
-"""In standard errors of the gain."""
 
 
 def with_local_terms(
@@ -60,11 +59,8 @@ def with_local_terms(
     fitted = frame.standardised(predicted.reshape(len(rows), -1))
     used = np.sort(np.argsort(-importance, kind="stable")[:_MOST_INPUTS])
     inputs = rows.features[used].T.copy()
-    if not (
-        nearness := find_nearness(
-            inputs, importance[used], _residuals(rows, fitted, frame.form), n_jobs
-        )
-    ):
+    residuals = _residuals(rows, fitted, frame.form)
+    if not (nearness := find_nearness(inputs, importance[used], residuals, n_jobs)):
         return network, held_out
 
     process = _Process.of(inputs, nearness, problem, seed)
@@ -149,8 +145,6 @@ def _best_change(rows: Chunk, held_out: Floats, changes: Floats, loss: Loss) -> 
     """For each output, the best of the candidate changes, and whether it clearly helps."""
     targets, weights = rows.targets, rows.weights
     before = loss.of_rows(targets, held_out)[0]
-    gains = np.array([before - loss.of_rows(targets, held_out + change)[0] for change in changes])
-    best = (gains @ weights).argmax(axis=0)
-    gains = gains[best, np.arange(len(best))]
-    chance = _LEAST_CERTAINTY * np.sqrt(gains**2 @ weights)
-    return best, gains @ weights > np.maximum(_LEAST_GAIN * before @ weights, chance)
+    after = np.array([loss.of_rows(targets, held_out + change)[0] for change in changes])
+    best = ((before - after) @ weights).argmax(axis=0)
+    return best, clearly_helps(before, after[best, np.arange(len(best))], weights, _LEAST_GAIN)
