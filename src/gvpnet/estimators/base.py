@@ -139,7 +139,9 @@ class NetworkEstimator(BaseEstimator):
         options: RunOptions,
     ) -> Fit:
         signs = _signs(self.monotone, columns, targets)
-        task = Task(bool(targets.classes), columns.codes, columns.categories, signs)
+        task = Task(
+            bool(targets.classes), columns.codes, categories=columns.categories, monotone=signs
+        )
         # Learning the columns has already found the gaps in every row that has weight.
         sample = _sample(columns.encode(table, check_finite=False), targets.values, targets.weights)
         with _one_blas_thread(), teamwork(thread_count(options.n_jobs)):

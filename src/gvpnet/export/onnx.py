@@ -12,7 +12,7 @@ from gvpnet.export import source
 from gvpnet.export.source import TOLERANCE, Destination, model_of
 from gvpnet.model import Model
 from gvpnet.model.frames import listed
-from gvpnet.network import Network
+from gvpnet.network import Network, knot_count
 from gvpnet.network.relu import ReluWeights
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def to_onnx(
     if form == "relu":
         graph = relu_graph(model.network.origin, _centred_weights(model.network))
     else:
-        _require_room(source.knot_count(model) * 2 * (model.network.n_outputs + 1))
+        _require_room(knot_count(model.network) * 2 * (model.network.n_outputs + 1))
         graph = lookup_graph(model)
     inputs = [
         {"name": column.name, "kind": column.kind, "levels": column.levels}
@@ -72,7 +72,7 @@ def _suits_relu(model: Model) -> bool:
 
 
 def _fits_relu(model: Model) -> bool:
-    return source.knot_count(model) <= _MOST_AUTO_UNITS and _is_accurate(model)
+    return knot_count(model.network) <= _MOST_AUTO_UNITS and _is_accurate(model)
 
 
 def _for_relu(model: Model) -> Model:
@@ -86,7 +86,9 @@ def _for_relu(model: Model) -> Model:
     model, left_out = source.lightened(model, _fits_relu)
     if left_out:
         notes.append(f"Left out {left_out}, as too steep or long for ReLU layers.")
-    _require_room(source.knot_count(model) * (model.network.n_inputs + model.network.n_outputs + 1))
+    _require_room(
+        knot_count(model.network) * (model.network.n_inputs + model.network.n_outputs + 1)
+    )
     if (error := _hinge_error(model)) > TOLERANCE:
         notes.append(
             f"Steep curves make ReLU layers differ from predict by about {error:.0e} of the "

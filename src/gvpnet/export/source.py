@@ -16,7 +16,7 @@ from gvpnet.model.cells import Cells
 from gvpnet.model.features import Column
 from gvpnet.model.frames import as_table, split
 from gvpnet.model.model import fitted_model
-from gvpnet.network import Term
+from gvpnet.network import Term, without_kind
 
 Destination: TypeAlias = str | os.PathLike[str]
 
@@ -34,10 +34,6 @@ def model_of(source: Any, smooth: bool = False) -> Model:
     return replace(model, network=network)
 
 
-def knot_count(model: Model) -> int:
-    return sum(len(term.knots) for term in model.network.terms)
-
-
 def lightened(model: Model, suits: Callable[[Model], bool]) -> tuple[Model, str]:
     """Leave out the interpolating terms, and then the group terms, unless the model ``suits``.
 
@@ -45,9 +41,9 @@ def lightened(model: Model, suits: Callable[[Model], bool]) -> tuple[Model, str]
     """
     words = []
     for kind in "interpolating", "group":
-        kept = [term for term in model.network.terms if term.kind != kind]
-        if (count := len(model.network.terms) - len(kept)) and not suits(model):
-            model = model_of(replace(model, network=replace(model.network, terms=kept)))
+        if (lighter := without_kind(model.network, kind)) and not suits(model):
+            count = len(model.network.terms) - len(lighter.terms)
+            model = model_of(replace(model, network=lighter))
             words.append(f"{count} {kind} term{'s' * (count > 1)}")
     return model, " and ".join(words)
 

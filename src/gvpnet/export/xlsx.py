@@ -15,6 +15,7 @@ from gvpnet.export import lookup, source
 from gvpnet.export.source import TOLERANCE, Destination, model_of
 from gvpnet.model import Model
 from gvpnet.model.features import Column, Feature
+from gvpnet.network import knot_count
 
 _MOST_ROWS, _MOST_COLUMNS, _MOST_CHARACTERS = 1_048_575, 16_384, 32_000
 _MOST_FORMULAS = 5_000_000
@@ -234,12 +235,12 @@ def _require(count: int, limit: int, what: str, remedy: str) -> None:
 
 
 def _within_limits(model: Model) -> Model:
-    knots = source.knot_count(model)
-    model, left_out = source.lightened(model, lambda kept: source.knot_count(kept) <= _MOST_ROWS)
+    knots = knot_count(model.network)
+    model, left_out = source.lightened(model, lambda kept: knot_count(kept.network) <= _MOST_ROWS)
     if left_out:
         message = f"Left out {left_out}, since a sheet cannot hold {knots:,} knots."
         warnings.warn(message, FitWarning, stacklevel=3)
-    _require(source.knot_count(model), _MOST_ROWS, "rows of knots", "Use another format.")
+    _require(knot_count(model.network), _MOST_ROWS, "rows of knots", "Use another format.")
     _require(len(_levels(model)), _MOST_ROWS, "rows of levels", "Use another format.")
     return model
 

@@ -30,7 +30,6 @@ _MOST_AXES = 48
 _MOST_PAIRED = 5
 _LEAST_EVIDENCE = 2.5
 _SWEEPS = 3
-_LEAST_CURVATURE = 0.02
 _PRIORS = chain_priors(np.geomspace(0.002, 2, 6))
 
 
@@ -76,7 +75,7 @@ def fit_lines(
     lines: list[Line], rows: Chunk, fitted: Floats, loss: Loss, noise: Floats, n_jobs: int | None
 ) -> list[Floats]:
     """Backfit the residuals. Return each line's values, of shape (outputs, knots)."""
-    curvatures = loss.curvatures(fitted).clip(_LEAST_CURVATURE)
+    curvatures = loss.floored_curvatures(fitted)
     residuals = loss.errors(rows.targets, fitted, rows.weights)[1] / curvatures
     values = [np.zeros((len(noise), len(line.knots))) for line in lines]
     n_jobs = threads_for(len(rows), n_jobs)

@@ -11,7 +11,7 @@ from rich.cells import cell_len, set_cell_size
 
 from gvpnet._types import Floats
 from gvpnet.model.records import Training
-from gvpnet.network import Network
+from gvpnet.network import Network, knot_count
 
 if TYPE_CHECKING:
     from gvpnet.model.model import Model
@@ -55,7 +55,7 @@ def summarise(model: "Model") -> Text:
 def _heading(model: "Model") -> list[str]:
     kinds = Counter(term.kind for term in model.network.terms)
     terms = ", ".join(f"{count:,} {kind}" for kind, count in kinds.items()) or "none"
-    knots = sum(len(term.knots) for term in model.network.terms)
+    knots = knot_count(model.network)
     title = _TITLES.get(model.method, model.method)
     if model.method == "pursuit":
         title += " classification" if model.classes else " regression"

@@ -131,7 +131,8 @@ class Network:
 
     def smooth(self) -> "Network":
         """Return the network without its group and interpolating terms, which are very steep."""
-        return self._smooth_part or self
+        rest = without_spikes(self)
+        return rest._without_groups or rest
 
     def relu_weights(self) -> ReluWeights:
         """Return the same function as a hidden and an output layer, with one unit per knot."""
@@ -142,7 +143,7 @@ class Network:
         return Network, (self.intercept, self.terms, *box, self.extrapolation)
 
     def __repr__(self) -> str:
-        knots = sum(len(term.knots) for term in self.terms)
+        knots = knot_count(self)
         return (
             f"<Network: inputs={self.n_inputs}, outputs={self.n_outputs}, "
             f"terms={len(self.terms)}, knots={knots}, extrapolation={self.extrapolation!r}>"
@@ -159,9 +160,12 @@ class Network:
             )
 
     @cached_property
-    def _smooth_part(self) -> "Network | None":
-        kept = [term for term in self.terms if term.kind not in ("group", "interpolating")]
-        return replace(self, terms=kept) if len(kept) < len(self.terms) else None
+    def _without_spikes(self) -> "Network | None":
+        return without_kind(self, "interpolating")
+
+    @cached_property
+    def _without_groups(self) -> "Network | None":
+        return without_kind(self, "group")
 
     @cached_property
     def _directions(self) -> Floats:
@@ -232,7 +236,16 @@ class Network:
             )
 
 
+def knot_count(network: Network) -> int:
+    return sum(len(term.knots) for term in network.terms)
+
+
+def without_kind(network: Network, kind: str) -> Network | None:
+    """Return None if it has no terms of this kind."""
+    kept = [term for term in network.terms if term.kind != kind]
+    return replace(network, terms=kept) if len(kept) < len(network.terms) else None
+
+
 def without_spikes(network: Network) -> Network:
-    """All but the interpolating terms: the part that errs on its own rows as it does on others."""
-    kept = [term for term in network.terms if term.kind != "interpolating"]
-    return replace(network, terms=kept) if len(kept) < len(network.terms) else network
+    """All but the interpolating terms, which is the part that the held-out errors describe."""
+    return network._without_spikes or network

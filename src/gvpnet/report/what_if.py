@@ -9,7 +9,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.errors import InputError
-from gvpnet.network import Network, Term
+from gvpnet.network import Network, Term, knot_count, without_kind
 from gvpnet.plots.model_rows import ModelRows, lenient, ranked
 
 BUDGET = 1_300_000
@@ -52,23 +52,18 @@ def what_if_data(rows: ModelRows) -> tuple[dict[str, Any], list[str]]:
 def _within_budget(rows: ModelRows) -> tuple[Network, list[str]]:
     network, notes = lenient(rows.model.network), []
     for kind, words in _LEFT_OUT.items():
-        kept = [term for term in network.terms if term.kind != kind]
-        if _knots(network) > _room(network) and len(kept) < len(network.terms):
-            network = replace(network, terms=kept)
+        if knot_count(network) > _room(network) and (lighter := without_kind(network, kind)):
+            network = lighter
             notes.append(f"To keep the page small, this panel leaves out {words}.")
-    if _knots(network) > _room(network):
+    if knot_count(network) > _room(network):
         network = _thinned(network, rows.scales, _room(network))
         misses = network.predict(rows.features).reshape(rows.predicted.shape) - rows.predicted
         notes.append(
-            f"This panel keeps {_knots(network):,} of {_knots(rows.smooth):,} knots. On "
+            f"This panel keeps {knot_count(network):,} of {knot_count(rows.smooth):,} knots. On "
             f"{len(misses):,} of the rows, that moved no output by more than "
             f"{np.abs(misses).max():.2g}."
         )
     return network, notes
-
-
-def _knots(network: Network) -> int:
-    return sum(len(term.knots) for term in network.terms)
 
 
 def _room(network: Network) -> int:

@@ -49,10 +49,8 @@ class Groups:
             numbers = numbers * len(key.levels) + key.numbers
             occurs = np.zeros(combinations, np.bool_)
             occurs[numbers] = True
-            numbers, count = (
-                (np.cumsum(occurs, dtype=np.int32) - 1).take(numbers),
-                int(occurs.sum()),
-            )
+            numbers = (np.cumsum(occurs, dtype=np.int32) - 1).take(numbers)
+            count = int(occurs.sum())
         return cls(tuple(keys), numbers, count)
 
 
@@ -102,9 +100,8 @@ class Grouping:
         knots = (starts[order, None] + along).ravel()
         # With a level piece at each end, it stays zero under any extrapolation.
         knots = np.concatenate([knots[:1] - 1, knots, knots[-1:] + 1])
-        return Term(
-            direction, knots, np.pad(curves.reshape(-1, len(values)), [(1, 1), (0, 0)]), "group"
-        )
+        table = np.pad(curves.reshape(-1, len(values)), [(1, 1), (0, 0)])
+        return Term(direction, knots, table, "group")
 
 
 def _scales(keys: list[Key] | tuple[Key, ...]) -> Floats:

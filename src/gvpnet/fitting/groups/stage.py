@@ -34,7 +34,6 @@ _MOST_CELLS = 400_000
 _MOST_OUTPUTS = 32
 _MOST_KEYS, _MOST_AXES = 16, 12
 _SWEEPS = 3
-_LEAST_CURVATURE = 0.02
 _LEAST_GAIN = 0.005
 
 
@@ -78,10 +77,12 @@ def _search(problem: Problem, variables: list[Variable], count: int) -> Search |
     def as_key(variable: Variable) -> Key | None:
         return Key.of(variable, read(variable)) if may_be_key(read(variable, GLIMPSE)) else None
 
+    def as_axis(variable: Variable) -> Axis | None:
+        return Axis.of(variable, read(variable)) if variable.ordered else None
+
     if not (keys := _first(_MOST_KEYS, map_threads(as_key, variables, n_jobs))):
         return None
-    axes = map_threads(lambda variable: Axis.of(variable, read(variable)), variables, n_jobs)
-    return Search(keys, _first(_MOST_AXES, axes), n_jobs)
+    return Search(keys, _first(_MOST_AXES, map_threads(as_axis, variables, n_jobs)), n_jobs)
 
 
 def _first(count: int, found: list[_Role | None]) -> dict[int, _Role]:
@@ -94,7 +95,7 @@ def _residuals(problem: Problem, network: Network, count: int) -> Residuals:
     def at(rows: slice) -> Floats:
         sample = problem.table.take(rows)
         fitted = frame.standardised(network.predict(sample.inputs, 1).reshape(sample.targets.shape))
-        curvatures = loss.curvatures(fitted).clip(_LEAST_CURVATURE)
+        curvatures = loss.floored_curvatures(fitted)
         pulls = loss.of_rows(frame.standardised(sample.targets), fitted)[1]
         return np.stack([pulls / curvatures, curvatures * sample.weights])
 

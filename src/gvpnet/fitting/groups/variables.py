@@ -74,7 +74,7 @@ class Axis:
         if len(knots) > _MOST_EXACT_KNOTS:
             knots = usual[np.linspace(0, len(usual) - 1, _KNOTS).astype(int)]
         knots = knots[np.diff(knots, prepend=-np.inf) > _CLOSEST_KNOTS * np.ptp(knots)]
-        if len(knots) < 3 or not variable.ordered or np.ptp(knots) < _LEAST_STEP:
+        if len(knots) < 3 or np.ptp(knots) < _LEAST_STEP:
             return None
         positions = np.interp(values, knots, np.arange(len(knots)))
         return cls(variable, knots, positions.astype(np.float32))

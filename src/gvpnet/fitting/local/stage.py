@@ -33,7 +33,6 @@ _WIDENING = 0.35
 """A process reaches further than the weighted mean that its length scales were tuned for."""
 _VARIANCES = np.geomspace(0.05, 50, 13)
 """The candidates: over the noise variance, or of a logit."""
-_LEAST_CURVATURE = 0.02
 _LEAST_GAIN = 0.02
 
 
@@ -120,8 +119,7 @@ class _Process:
         """
         outputs = len(rows.targets)
         pulls = np.stack([self.loss.of_rows(rows.targets, fit)[1] for fit in fits]) * rows.weights
-        curvatures = np.stack([*map(self.loss.curvatures, fits)]).clip(_LEAST_CURVATURE)
-        curvatures *= rows.weights
+        curvatures = np.stack([*map(self.loss.floored_curvatures, fits)]) * rows.weights
         for number, fold in enumerate(folds):
             pulls[number, :, fold] = curvatures[number, :, fold] = 0.0
         means, last = np.empty((len(_VARIANCES), outputs, folds[-1].stop)), []

@@ -12,6 +12,7 @@ from gvpnet._types import Floats
 
 _LONGEST_STEP = 10.0
 """In logits: about as far as Newton's method may move a row that is confidently wrong."""
+_LEAST_CURVATURE = 0.02
 
 
 class Loss(ABC):
@@ -25,6 +26,10 @@ class Loss(ABC):
 
         Given ``targets``, they are raised where a row pulls hard and yet has almost none.
         """
+
+    def floored_curvatures(self, predictions: Floats) -> Floats:
+        """For a stage that takes one Newton step, and has no line search to shorten it."""
+        return self.curvatures(predictions).clip(_LEAST_CURVATURE)
 
     def errors(
         self, targets: Floats, predictions: Floats, weights: Floats

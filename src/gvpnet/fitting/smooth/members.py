@@ -5,13 +5,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
-from scipy.special import chdtri
 
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth import focus, passes
 from gvpnet.fitting.smooth.problem import Problem
-from gvpnet.fitting.smooth.proposals import CURVE_KNOTS, curve_gains, propose, scaled_residuals
+from gvpnet.fitting.smooth.proposals import beyond_chance, curve_gains, propose, scaled_residuals
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import FIRST_MODES, State, improve
 from gvpnet.kernels.threads import take_turns
@@ -67,11 +66,10 @@ class Member:
         if not len(bare):
             return bare
         sample = Chunk.join(self.search_rows)
-        gains = curve_gains(
-            sample.features[frame.axes[bare]], scaled_residuals(state, sample), sample
-        )
-        chance = chdtri(CURVE_KNOTS * frame.form.outputs, _FALSE_NEEDS / len(bare))
-        return bare[np.argsort(-gains, kind="stable")[: np.count_nonzero(gains > chance)]]
+        residuals = scaled_residuals(state, sample)
+        gains = curve_gains(sample.features[frame.axes[bare]], residuals, sample)
+        needy = beyond_chance(gains, frame.form.outputs, _FALSE_NEEDS)
+        return bare[np.argsort(-gains, kind="stable")[: np.count_nonzero(needy)]]
 
     def _ranked(self, axes: Ints) -> tuple[Ints, Floats]:
         """These features by what a curve along each would gain, and those gains."""

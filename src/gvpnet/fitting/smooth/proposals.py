@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import isotonic_regression
+from scipy.special import chdtri
 
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth.monotone import allowed_directions
@@ -10,7 +11,7 @@ from gvpnet.fitting.smooth.solver import State
 from gvpnet.kernels.binning import add_hat_sums
 from gvpnet.kernels.threads import map_threads
 
-CURVE_KNOTS = 9
+_CURVE_KNOTS = 9
 _REACH = 2.5
 _MOST_INPUTS = 128
 _RANDOM_CANDIDATES = 48
@@ -67,13 +68,13 @@ def curve_gains(
     projections: Floats, residuals: Floats, sample: Chunk, rising: Bools | None = None
 ) -> Floats:
     """The squared error that a coarse curve along each unit-variance projection would remove."""
-    bands = np.zeros((len(projections), 2, CURVE_KNOTS))
-    moments = np.zeros((len(projections), len(residuals), CURVE_KNOTS))
+    bands = np.zeros((len(projections), 2, _CURVE_KNOTS))
+    moments = np.zeros((len(projections), len(residuals), _CURVE_KNOTS))
     positions = projections + _REACH
-    positions *= (CURVE_KNOTS - 1) / (2 * _REACH)
+    positions *= (_CURVE_KNOTS - 1) / (2 * _REACH)
     add_hat_sums(positions, sample.weights, residuals, bands, moments)
-    grams = np.zeros((len(projections), CURVE_KNOTS, CURVE_KNOTS))
-    knots = np.arange(CURVE_KNOTS)
+    grams = np.zeros((len(projections), _CURVE_KNOTS, _CURVE_KNOTS))
+    knots = np.arange(_CURVE_KNOTS)
     grams[:, knots, knots] = bands[:, 0] + 1.0
     grams[:, knots[1:], knots[:-1]] = grams[:, knots[:-1], knots[1:]] = bands[:, 1, :-1]
     values = np.linalg.solve(grams, moments.mT)
@@ -81,6 +82,11 @@ def curve_gains(
         for curve in values[line].T:
             curve[:] = isotonic_regression(curve, weights=bands[line, 0] + 1.0).x
     return (values * (2 * moments.mT - grams @ values)).sum(axis=(1, 2)).clip(0)
+
+
+def beyond_chance(gains: Floats, outputs: int, false_finds: float) -> Bools:
+    """Which of these ``curve_gains`` stand out, if noise alone may pass ``false_finds`` of them."""
+    return gains > chdtri(_CURVE_KNOTS * outputs, false_finds / len(gains))
 
 
 def _moment_directions(features: Floats, pulls: Floats, covariance: Floats) -> Floats:

@@ -7,13 +7,12 @@ input is judged by how much the held-out loss rises when it is held at its mean.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import chdtri
 
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.members import Member
 from gvpnet.fitting.smooth.problem import Problem
-from gvpnet.fitting.smooth.proposals import CURVE_KNOTS, curve_gains
+from gvpnet.fitting.smooth.proposals import beyond_chance, curve_gains
 from gvpnet.fitting.smooth.rows import Chunk
 
 _FALSE_RETURNS = 0.005
@@ -47,8 +46,7 @@ def missed_inputs(whole: Problem, members: Sequence[Member], size: int) -> Ints:
     residuals = loss.errors(rows.targets, predictions, rows.weights)[1]
     residuals /= np.sqrt(residuals**2 @ rows.weights / rows.weights.sum())[:, None] + 1e-300
     gains = curve_gains(rows.features[whole.frame.axes], residuals, rows)
-    chance = chdtri(CURVE_KNOTS * len(residuals), _FALSE_RETURNS / len(gains))
-    return whole.frame.columns[gains > chance]
+    return whole.frame.columns[beyond_chance(gains, len(residuals), _FALSE_RETURNS)]
 
 
 def _row_losses(curves: Curves, rows: Chunk, features: Floats, noise: Floats) -> Floats:
