@@ -13,6 +13,7 @@ import numpy as np
 
 from gvpnet._types import Floats, Ints
 from gvpnet.kernels.compiler import brief_kernel, summing_kernel
+from gvpnet.kernels.quads import add_powers, read_four
 
 _RARITY_BINS = 30
 
@@ -41,47 +42,18 @@ class Pulls(NamedTuple):
     cubics: Floats
 
 
-@brief_kernel
-def fill_cubics(coefficients: Floats, sizes: Ints, modes: Floats, cubics: Floats) -> None:
-    """Sum tabulated ``modes``. Each output's ``coefficients`` hold the terms' heights in turn."""
-    for output in range(len(cubics)):
-        index = 0
-        for term in range(len(sizes)):
-            table = cubics[output, term].ravel()
-            table[:] = 0.0
-            for mode in range(sizes[term]):
-                height, shape = coefficients[output, index], modes[mode]
-                for at in range(len(table)):
-                    table[at] += height * shape[at]
-                index += 1
-
-
-@summing_kernel
-def flatten_pulls(pulls: Pulls, sizes: Ints, modes: Floats, sums: Floats) -> None:
-    """Write the losses, each output's pulls on its heights and intercept, and the loadings'."""
-    index = len(pulls.errors)
-    for output in range(len(pulls.errors)):
-        sums[output] = pulls.errors[output]
-        for term in range(len(sizes)):
-            table = pulls.cubics[output, term].ravel()
-            for mode in range(sizes[term]):
-                pull, shape = 0.0, modes[mode]
-                for at in range(len(table)):
-                    pull += table[at] * shape[at]
-                sums[index] = pull
-                index += 1
-        sums[index] = pulls.intercept[output]
-        index += 1
-    for pull in pulls.loadings.ravel():
-        sums[index] = pull
-        index += 1
-
-
 @summing_kernel
 def _cell(place: float, last: float) -> np.uint32:
     """In range even for NaN."""
     place = place if place > 0.0 else 0.0
     return np.uint32(place if place < last else last)
+
+
+@summing_kernel
+def _fill_cells(places: Floats, last: float, cells: Ints, offsets: Floats) -> None:
+    for row in range(len(places)):
+        cells[row] = cell = _cell(places[row], last)
+        offsets[row] = places[row] - cell
 
 
 @brief_kernel
@@ -120,18 +92,21 @@ def add_curves(places: Floats, cubics: Floats, values: Floats, slopes: Floats) -
 
     ``values`` has shape (outputs, 1, rows) for their sum, or that of ``slopes`` for each one.
     """
-    last = cubics.shape[2] - 1.0
-    for output in range(cubics.shape[0]):
-        for term in range(places.shape[0]):
-            line, table, slope = places[term], cubics[output, term].ravel(), slopes[output, term]
+    count = places.shape[1]
+    cells, offsets, whole = np.empty(count, np.uint32), np.empty(count), count - count % 4
+    for term in range(len(places)):
+        _fill_cells(places[term], cubics.shape[2] - 1.0, cells, offsets)
+        for output in range(len(cubics)):
+            table, slope = cubics[output, term], slopes[output, term]
             value = values[output, term if values.shape[1] > 1 else 0]
-            for row in range(len(line)):
-                cell = _cell(line[row], last)
-                t, at = line[row] - cell, np.uint64(4) * cell
-                third = table[at + np.uint64(3)] * t
-                second = table[at + np.uint64(2)] + third
-                first = table[at + np.uint64(1)] + second * t
-                value[row] += table[at] + first * t
+            for row in range(0, whole, 4):
+                read_four(table, cells, offsets, value, slope, row)
+            for row in range(whole, count):
+                cell, t = cells[row], offsets[row]
+                third = table[cell, 3] * t
+                second = table[cell, 2] + third
+                first = table[cell, 1] + second * t
+                value[row] += table[cell, 0] + first * t
                 slope[row] = first + (second + third) * t
 
 
@@ -169,28 +144,25 @@ def add_pulls(
         _logistic_pulls(targets, weights, pulls, to.errors)
     else:
         _squared_pulls(targets, weights, noise, pulls, to.errors)
-    last, total = curves.cubics.shape[2] - 1.0, slopes[0]
+    count, total = len(weights), slopes[0]
     for output in range(len(pulls)):
         pull, level = pulls[output], 0.0
-        for row in range(len(pull)):
+        for row in range(count):
             level += pull[row]
         to.intercept[output] += level
-        for term in range(len(places)):
-            table = to.cubics[output, term].ravel()
-            line, slope, summed = places[term], slopes[output, term], total[term]
-            for row in range(len(line)):
-                cell = _cell(line[row], last)
-                t, at = line[row] - cell, np.uint64(4) * cell
-                once = pull[row] * t
-                table[at] += pull[row]
-                table[at + np.uint64(1)] += once
-                table[at + np.uint64(2)] += once * t
-                table[at + np.uint64(3)] += once * t * t
+    cells, offsets = np.empty(count, np.uint32), np.empty(count)
+    for term in range(len(places)):
+        _fill_cells(places[term], curves.cubics.shape[2] - 1.0, cells, offsets)
+        for output in range(len(pulls)):
+            pull, table = pulls[output], to.cubics[output, term]
+            slope, summed = slopes[output, term], total[term]
+            for row in range(count):
+                add_powers(table, cells[row], offsets[row], pull[row])
             if output:
-                for row in range(len(line)):
+                for row in range(count):
                     summed[row] += slope[row] * pull[row]
             else:
-                for row in range(len(line)):
+                for row in range(count):
                     summed[row] *= pull[row]
     per_cell = np.empty((len(total), len(features)))
     np.dot(total, features.T, per_cell)

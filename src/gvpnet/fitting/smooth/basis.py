@@ -41,10 +41,22 @@ def _hermite_cubics() -> Floats:
     return cubics.reshape(MAX_MODES, -1)
 
 
-CUBICS = _hermite_cubics()
+_CUBICS = _hermite_cubics()
 """Shape (modes, 4 * cells)."""
 GRID = FIRST + np.linspace(0, INNER_CELLS, 3 * MAX_MODES)
 _ON_GRID = mode_values(GRID)[0]
+
+
+def cubics(heights: Floats) -> Floats:
+    """From the first modes' heights, of shape (outputs, terms, modes), to (..., cells, 4)."""
+    modes = heights.shape[2]
+    return (heights.reshape(-1, modes) @ _CUBICS[:modes]).reshape(*heights.shape[:2], CELLS, 4)
+
+
+def pulls_on_heights(pulls_on_cubics: Floats, modes: int) -> Floats:
+    """The transpose of ``cubics``."""
+    pulls = pulls_on_cubics.reshape(-1, 4 * CELLS) @ _CUBICS[:modes].T
+    return pulls.reshape(*pulls_on_cubics.shape[:2], modes)
 
 
 def refitted(values: Floats, penalties: Floats) -> Floats:

@@ -11,7 +11,6 @@ from gvpnet.fitting.smooth.form import Form
 from gvpnet.kernels.cubics import (
     Tabulated,
     add_curves,
-    fill_cubics,
     forward,
     to_places,
     trimmed_ends,
@@ -63,6 +62,11 @@ class Curves:
     def used(self) -> Bools:
         """Shape (terms, MAX_MODES): the modes in use."""
         return np.arange(MAX_MODES) < self.sizes[:, None]
+
+    @cached_property
+    def reached(self) -> Bools:
+        """The same, as far as the largest curve goes."""
+        return self.used[:, : self.sizes.max(initial=1)].copy()
 
     @property
     def rising(self) -> Bools:
@@ -121,8 +125,9 @@ class Curves:
 
     def tabulated_with(self, parameters: Floats) -> Tabulated:
         coefficients, directions = self._unflattened(parameters)
-        cubics = np.empty((len(coefficients), len(directions), basis.CELLS, 4))
-        fill_cubics(coefficients, self.sizes, basis.CUBICS, cubics)
+        heights = np.zeros((len(coefficients), *self.reached.shape))
+        heights[:, self.reached] = coefficients[:, :-1]
+        cubics = basis.cubics(heights)
         intercept, form = coefficients[:, -1].copy(), self.form
         arrays = directions, self.stretch, self._shifts, cubics, intercept, self.effects
         return Tabulated(*arrays, form.first_code, form.logistic)

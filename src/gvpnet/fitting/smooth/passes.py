@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gvpnet._types import Floats, Ints
+from gvpnet._types import Bools, Floats
 from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.rows import Chunk, Rows
-from gvpnet.kernels.cubics import Pulls, Tabulated, add_pulls, flatten_pulls
+from gvpnet.kernels.cubics import Pulls, Tabulated, add_pulls
 
 
 class Gradient(NamedTuple):
@@ -39,18 +39,19 @@ def gradient(curves: Curves, parameters: Floats, rows: Rows, noise: Floats) -> G
     """The gradient where these curves have these parameters."""
     outputs = len(noise)
     cut = outputs * (1 + curves.n_coefficients)
-    work = partial(_gradient_sums, curves.tabulated_with(parameters), curves.sizes, cut, noise)
+    work = partial(_gradient_sums, curves.tabulated_with(parameters), curves.reached, noise)
     sums = rows.total(work, len(curves))
     return Gradient(sums[:outputs], sums[outputs:cut], sums[cut:].reshape(curves.directions.shape))
 
 
 def _gradient_sums(
-    curves: Tabulated, sizes: Ints, cut: int, noise: Floats, chunks: Iterable[Chunk]
+    curves: Tabulated, used: Bools, noise: Floats, chunks: Iterable[Chunk]
 ) -> Floats:
-    """The fields of a ``Gradient`` end to end, with the loadings from ``cut`` on."""
+    """The fields of a ``Gradient`` end to end."""
     shapes = noise.shape, noise.shape, curves.directions.shape, curves.cubics.shape
-    pulls, sums = Pulls(*map(np.zeros, shapes)), np.empty(cut + curves.directions.size)
+    pulls = Pulls(*map(np.zeros, shapes))
     for chunk in chunks:
         add_pulls(curves, chunk.features, chunk.targets, chunk.weights, noise, pulls)
-    flatten_pulls(pulls, sizes, basis.CUBICS, sums)
-    return sums
+    heights = basis.pulls_on_heights(pulls.cubics, used.shape[1])[:, used]
+    coefficients = np.concatenate([heights, pulls.intercept[:, None]], axis=1)
+    return np.concatenate([pulls.errors, coefficients.ravel(), pulls.loadings.ravel()])
