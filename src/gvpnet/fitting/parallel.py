@@ -37,8 +37,8 @@ from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Network
 
 _SIZES = (2, 5, 10, 17, 26, 40)
-_ROUNDS = 3
-_LAST_ROUNDS = 2
+_ROUNDS = 2
+"""For each size, unless the fit still improves briskly. The next size continues the work."""
 _SEARCH_ROWS = 16_000
 _DETAIL_ROWS = 100_000
 _BUDGET, _LARGE_BUDGET = 540, 1200
@@ -206,13 +206,13 @@ def _finish(member: Member, size: int, judged_size: int, lines: list[detail.Line
     states = {s: _on_own_rows(member, s) for s in {size, judged_size}}
     state = states[judged_size]
     details = _details([state.curves], state.priors.noise, member.rows, lines)
-    final = finish(states[size], member.problem.whole(), _LAST_ROUNDS)
+    final = finish(states[size], member.problem.whole())
     return _Finished(final, state.curves, details, member.by_size[0].curves)
 
 
 def _on_own_rows(member: Member, size: int) -> State:
     if member.search_rows is member.rows:
-        return improve(member.by_size[size], member.rows, 1)
+        return member.by_size[size]
     return improve(member.by_size[size], member.rows.head(_DETAIL_ROWS), 2)
 
 

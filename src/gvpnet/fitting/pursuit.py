@@ -194,7 +194,7 @@ def _without_weakest(state: State, member: Member) -> State:
 def _fit_all_rows(rows: Rows, states: list[State], n_jobs: int | None) -> State:
     """Continue each member's fit on all the rows, and keep the best."""
     if len(states) == 1:
-        return finish(states[0], rows, 1)
+        return finish(states[0], rows)
     fits = map_threads(lambda state: improve(state, rows, _ROUNDS), states, n_jobs)
     best = min(fits, key=lambda state: state.score)
     return settle(sparsify(best, rows), rows)

@@ -20,7 +20,7 @@ _CLEAR_GAIN = 16.0
 """Over the noise. By chance alone, a coarse curve gains about 7."""
 _FALSE_NEEDS = 0.5
 """How many inputs may seem by chance to need a curve."""
-_ADDITIVE_ROUNDS = 4
+_ADDITIVE_ROUNDS = 3
 _REFOCUS_EVERY = 4
 _EXTRA_ROUNDS = 6
 _WORTH_THREADS = 800_000
@@ -57,7 +57,7 @@ class Member:
             axes, gains = self._ranked(axes[_FIRST_AXES:])
             needed = axes[gains > _CLEAR_GAIN * self.problem.frame.form.outputs][:_MORE_AXES]
             if len(needed):
-                self._add_axes(needed, _ADDITIVE_ROUNDS // 2)
+                self._add_axes(needed, _ADDITIVE_ROUNDS - 1)
 
     def missed_inputs(self, size: int) -> Ints:
         """The inputs that have no curve of their own and clearly need one, the neediest first."""

@@ -104,13 +104,12 @@ def settle(state: State, rows: Rows) -> State:
     return replace(state, curves=clipped(replace(settled, free=state.curves.free)))
 
 
-def finish(state: State, rows: Rows, rounds: int) -> State:
-    """The last steps, on all the rows. Very many rows get one round, as each pass is dear."""
-    state = replace(state, error=np.inf)
+def finish(state: State, rows: Rows) -> State:
+    """The last round, on all the rows. Very many are not settled, as each pass is dear."""
+    state = improve(replace(state, error=np.inf), rows, 1)
     if rows.weight > _CURVATURE_ROWS:
-        state = improve(state, rows, 1)
         return replace(state, curves=clipped(state.curves))
-    return settle(improve(state, rows, rounds), rows)
+    return settle(state, rows)
 
 
 def loading_evidence(state: State, rows: Rows) -> Floats:
