@@ -184,7 +184,8 @@ def _budget(problem: Problem, errors: dict[int, float]) -> int:
         least = min(max(rows // 3, _CLASS_BUDGET), _BUDGET)
     elif Kriging.suits(problem) and gain < _BRISK_GAIN:
         least = min(max(rows // 3, _KRIGING_BUDGET), _BUDGET)
-    return int(np.clip(rows / 8 * min(gain / _BRISK_GAIN, 1), least, _LARGE_BUDGET))
+    share = 1 / 2 if gain >= _BRISK_GAIN else gain / _BRISK_GAIN / 8
+    return int(np.clip(share * rows, least, _LARGE_BUDGET))
 
 
 def _importance(members: list[Member], size: int) -> Floats:
