@@ -47,6 +47,7 @@ _KRIGING_BUDGET, _CLASS_BUDGET = 300, 140
 """The least, on few rows. A label tells less than a number, and supports fewer parameters."""
 _BRISK_GAIN, _FAIR_GAIN = 0.2, 0.1
 _WORTHWHILE_GAIN = 0.01
+_TELLING_SIZE = 10
 _OVERFIT = 1.15
 _SLACK = 1.05
 """Averaging removes some of a large fit's variance, so sizes this near the best are preferred."""
@@ -171,7 +172,7 @@ def _wants_more(members: list[Member], errors: dict[int, float]) -> bool:
     problem = members[0].problem
     if curves.n_parameters > _budget(problem, errors) or latest < problem.negligible_error:
         return False
-    overfits = max(errors) >= 10 and latest > _OVERFIT * min(errors.values())
+    overfits = max(errors) >= _TELLING_SIZE and latest > _OVERFIT * min(errors.values())
     return not (overfits or (max(errors) >= 5 and has_stalled(errors, 2, _WORTHWHILE_GAIN)))
 
 
@@ -184,8 +185,10 @@ def _budget(problem: Problem, errors: dict[int, float]) -> int:
         least = min(max(rows // 3, _CLASS_BUDGET), _BUDGET)
     elif Kriging.suits(problem) and gain < _BRISK_GAIN:
         least = min(max(rows // 3, _KRIGING_BUDGET), _BUDGET)
-    share = 1 / 2 if gain >= _BRISK_GAIN else gain / _BRISK_GAIN / 8
-    return int(np.clip(share * rows, least, _LARGE_BUDGET))
+    # Where many directions matter alike, the first few gain little and the rest a great deal.
+    early = max(errors) < _TELLING_SIZE and gain > _WORTHWHILE_GAIN
+    pace = 1.0 if early else min(gain / _BRISK_GAIN, 1.0)
+    return int(np.clip(rows * pace * max(pace / 2, 1 / 8), least, _LARGE_BUDGET))
 
 
 def _importance(members: list[Member], size: int) -> Floats:
