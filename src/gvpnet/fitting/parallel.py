@@ -32,6 +32,7 @@ from gvpnet.fitting.smooth.members import (
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State, finish, improve
+from gvpnet.fitting.smooth.sparse_race import grow_while_sparse_wins
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Network
@@ -88,8 +89,8 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     ridge = KernelRidge.begin(problem, options.seed) if KernelRidge.suits(problem) else None
     options.progress("Fitting a curve for each input", 0.0)
     map_threads(Member.start_additive, members, member_threads(members, _SIZES[0]))
-    errors = {0: pooled_error(members, 0)}
-    errors |= grow_together(members, _SIZES, _ROUNDS, partial(_wants_more, members), options)
+    growth = members, _SIZES, _ROUNDS, partial(_wants_more, members), options
+    errors = {0: pooled_error(members, 0)} | grow_together(*growth, grow_while_sparse_wins(*growth))
     size = max(size for size in errors if errors[size] <= _SLACK * min(errors.values()))
     larger = min([s for s in errors if s > size and errors[s] < _HEDGE * errors[size]] or [size])
 

@@ -14,12 +14,12 @@ from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.solver import State
 
 _LOADING_BUDGET = 480
-_LEAST_QUOTA = 10
+LEAST_QUOTA = 10
 
 
 def quota(terms: int, rows: int) -> int:
     """How many loadings each of this many terms may have."""
-    return max(_LEAST_QUOTA, min(_LOADING_BUDGET // max(terms, 1), rows // 3))
+    return max(LEAST_QUOTA, min(_LOADING_BUDGET // max(terms, 1), rows // 3))
 
 
 def first_focus(directions: Floats, state: State, mixed: int, most: int) -> Bools:
@@ -29,8 +29,11 @@ def first_focus(directions: Floats, state: State, mixed: int, most: int) -> Bool
     return _largest(scores, most, directions.shape) & _permitted(directions @ signs > 0, signs)
 
 
-def refocus(state: State, rows: Rows, mixed: int, most: int) -> State:
-    """Exchange idle loadings for promising ones, leaving each term at most ``most``."""
+def refocus(state: State, rows: Rows, mixed: int, most: int, *, strict: bool) -> State:
+    """Exchange idle loadings for promising ones, leaving each term at most ``most``.
+
+    If ``strict``, each must be worth more than the best of that many useless inputs would seem.
+    """
     curves, sample = state.curves, rows.glimpse
     precision = 1 / state.priors.noise
     pulls = passes.gradient(curves, curves.parameters, rows, state.priors.noise).loadings
@@ -41,7 +44,7 @@ def refocus(state: State, rows: Rows, mixed: int, most: int) -> State:
     worth = np.where(curves.free, curves.directions**2 * curvatures, pulls**2 / curvatures)
     worth *= _permitted(curves.rising, curves.form.signs)
     free = _largest(worth[:, :mixed], most, worth.shape)
-    if mixed > 3 * most:  # The best of many useless inputs would look useful.
+    if strict:
         free &= (worth > 2 * np.log(mixed) - 2) | _largest(worth[:, :mixed], 1, worth.shape)
     moving = curves.free.any(axis=1, keepdims=True)
     free &= moving & _permitted(curves.rising, curves.form.signs)

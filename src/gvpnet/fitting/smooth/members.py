@@ -22,6 +22,7 @@ _FALSE_NEEDS = 0.5
 """How many inputs may seem by chance to need a curve."""
 _ADDITIVE_ROUNDS = 3
 _REFOCUS_EVERY = 4
+_SPARSE_EXCHANGES = 2
 _EXTRA_ROUNDS = 6
 _WORTH_THREADS = 800_000
 
@@ -87,14 +88,25 @@ class Member:
 
     def grow(self, size: int, rounds: int) -> None:
         """Add terms to the largest fit so far, and refit them all."""
+        most = focus.quota(size, len(self.search_rows))
+        self.by_size[size] = self.refit(self._extended(size, most), rounds)
+
+    def grow_sparse(self, size: int, rounds: int) -> None:
+        """The same, with terms that start on a few inputs and admit only those that stand out."""
+        rows, mixed = self.search_rows, self.problem.frame.n_mixed
+        state, most = self._extended(size, focus.LEAST_QUOTA), focus.quota(size, len(rows))
+        for _ in range(_SPARSE_EXCHANGES):
+            state = focus.refocus(improve(state, rows, 1), rows, mixed, most, strict=True)
+        self.by_size[size] = improve(state, rows, rounds, _EXTRA_ROUNDS)
+
+    def _extended(self, size: int, most: int) -> State:
+        """The largest fit so far, with new level terms that each read up to ``most`` inputs."""
         rows, mixed = self.search_rows, self.problem.frame.n_mixed
         present = max(self.by_size)
         state = self.by_size[present]
         directions = propose(state, rows, mixed, size - present, self.rng)
-        most = focus.quota(size, len(rows))
         free = focus.first_focus(directions, state, mixed, most)
-        state = state.extended(directions * free, free, rows)
-        self.by_size[size] = self.refit(state, rounds)
+        return state.extended(directions * free, free, rows)
 
     def refit(self, state: State, rounds: int) -> State:
         rows, mixed = self.search_rows, self.problem.frame.n_mixed
@@ -103,7 +115,7 @@ class Member:
             return improve(state, rows, rounds, _EXTRA_ROUNDS)
         for done in range(0, rounds, _REFOCUS_EVERY):
             if done:
-                state = focus.refocus(state, rows, mixed, most)
+                state = focus.refocus(state, rows, mixed, most, strict=mixed > 3 * most)
             state = improve(state, rows, min(_REFOCUS_EVERY, rounds - done), _EXTRA_ROUNDS)
         return state
 
@@ -134,8 +146,9 @@ def grow_together(
     rounds: int,
     needed: Callable[[dict[int, float]], int],
     options: RunOptions,
+    begun: dict[int, float] | None = None,
 ) -> dict[int, float]:
-    """Grow through ``sizes``, and return each one's held-out error.
+    """Grow through ``sizes``, after any already ``begun``, and return each one's held-out error.
 
     From the errors so far, ``needed`` tells how many more sizes are sure to be wanted. Members
     wait for each other only after that many.
@@ -143,16 +156,20 @@ def grow_together(
 
     def grow(member: Member, size: int) -> None:
         if member is members[0]:
-            terms = "1 term" if size == 1 else f"{size} terms"
-            options.progress(f"Fitting {terms}", 0.85 * sizes.index(size) / len(sizes))
+            announce(options, sizes, size)
         member.grow(size, rounds)
 
-    errors: dict[int, float] = {}
+    errors = dict(begun or {})
     while ahead := sizes[len(errors) :][: needed(errors)]:
         chains = [[partial(grow, member, size) for size in ahead] for member in members]
         take_turns(chains, member_threads(members, ahead[-1]))
         errors |= {size: pooled_error(members, size) for size in ahead}
     return errors
+
+
+def announce(options: RunOptions, sizes: Sequence[int], size: int) -> None:
+    terms = "1 term" if size == 1 else f"{size} terms"
+    options.progress(f"Fitting {terms}", 0.85 * sizes.index(size) / len(sizes))
 
 
 def pooled_error(members: Sequence[Member], size: int) -> float:

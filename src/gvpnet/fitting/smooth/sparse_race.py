@@ -1,0 +1,46 @@
+"""On a wide table, terms of a few inputs race against terms of them all.
+
+Where few inputs matter, a term of them all fits noise through the rest and may never find its
+direction. Where many do, a term of a few misses it. Only the held-out rows can tell which holds.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from gvpnet.fitting.result import RunOptions
+from gvpnet.fitting.smooth.members import Member, announce, member_threads, pooled_error
+from gvpnet.kernels.threads import call_threads
+
+_FEWEST_INPUTS = 24
+_CLEAR_LEAD = 0.97
+
+
+def grow_while_sparse_wins(
+    members: Sequence[Member],
+    sizes: Sequence[int],
+    rounds: int,
+    wants_more: Callable[[dict[int, float]], bool],
+    options: RunOptions,
+) -> dict[int, float]:
+    """Grow both ways through the first ``sizes``, and return the winners' held-out errors.
+
+    Sparse terms must also beat every smaller fit. Finding nothing, they would win by doing no harm.
+    """
+    errors: dict[int, float] = {}
+    best = pooled_error(members, 0)
+    for size in sizes if members[0].problem.frame.n_mixed >= _FEWEST_INPUTS else ():
+        if not wants_more(errors):
+            break
+        announce(options, sizes, size)
+        rivals = [replace(m, by_size=dict(m.by_size), rng=m.rng.spawn(1)[0]) for m in members]
+        jobs = [partial(member.grow, size, rounds) for member in members]
+        jobs += [partial(rival.grow_sparse, size, rounds) for rival in rivals]
+        call_threads(jobs, member_threads(members, size))
+        errors[size], sparse = pooled_error(members, size), pooled_error(rivals, size)
+        if sparse > _CLEAR_LEAD * min(best, errors[size]):
+            break
+        best = errors[size] = sparse
+        for member, rival in zip(members, rivals, strict=True):
+            member.by_size[size] = rival.by_size[size]
+    return errors
