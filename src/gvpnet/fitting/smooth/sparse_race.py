@@ -28,19 +28,22 @@ def grow_while_sparse_wins(
     Sparse terms must also beat every smaller fit. Finding nothing, they would win by doing no harm.
     """
     errors: dict[int, float] = {}
+    if members[0].problem.frame.n_mixed < _FEWEST_INPUTS:
+        return errors
     best = pooled_error(members, 0)
-    for size in sizes if members[0].problem.frame.n_mixed >= _FEWEST_INPUTS else ():
-        if not wants_more(errors):
-            break
+    rivals = [replace(m, by_size=dict(m.by_size), rng=m.rng.spawn(1)[0]) for m in members]
+    for size in sizes:
         announce(options, sizes, size)
-        rivals = [replace(m, by_size=dict(m.by_size), rng=m.rng.spawn(1)[0]) for m in members]
         jobs = [partial(member.grow, size, rounds) for member in members]
         jobs += [partial(rival.grow_sparse, size, rounds) for rival in rivals]
         call_threads(jobs, member_threads(members, size))
         errors[size], sparse = pooled_error(members, size), pooled_error(rivals, size)
-        if sparse > _CLEAR_LEAD * min(best, errors[size]):
+        if sparse < _CLEAR_LEAD * min(best, errors[size]):
+            best = errors[size] = sparse
+            for member, rival in zip(members, rivals, strict=True):
+                member.by_size[size] = rival.by_size[size]
+        elif size > sizes[0] or errors[size] < sparse:  # Or else they get a second chance.
             break
-        best = errors[size] = sparse
-        for member, rival in zip(members, rivals, strict=True):
-            member.by_size[size] = rival.by_size[size]
+        if not wants_more(errors):
+            break
     return errors
