@@ -95,7 +95,8 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     larger = min([s for s in errors if s > size and errors[s] < _HEDGE * errors[size]] or [size])
 
     options.progress("Fitting detail terms", 0.85)
-    some, importance = Chunk.join(problem.everything().head(20_000)), _importance(members, size)
+    some = Chunk.join(problem.everything().head(20_000))
+    importance = np.sum([member.importance(size) for member in members], axis=0)
     missed, signs = members[0].missed_inputs(size), problem.frame.form.signs
     lines = detail.candidate_lines(some, missed, importance, signs, options.n_jobs)
     sizes = zip(members, cycle([size, larger]), strict=False)
@@ -190,17 +191,6 @@ def _budget(problem: Problem, errors: dict[int, float]) -> int:
     early = max(errors) < _TELLING_SIZE and gain > _WORTHWHILE_GAIN
     pace = 1.0 if early else min(gain / _BRISK_GAIN, 1.0)
     return int(np.clip(rows * pace * max(pace / 2, 1 / 8), least, _LARGE_BUDGET))
-
-
-def _importance(members: list[Member], size: int) -> Floats:
-    """How much of the fits' variance each input carries, judged by its loadings."""
-    frame = members[0].problem.frame
-    importance = np.zeros(len(frame.form.signs))
-    for member in members:
-        curves = member.by_size[size].curves
-        shares = curves.directions**2 / (curves.directions**2).sum(axis=1, keepdims=True)
-        importance += curves.values(member.search_rows.glimpse.features).var(axis=2).sum(0) @ shares
-    return np.maximum(importance[: frame.n_mixed], importance[frame.axes])
 
 
 def _finish(member: Member, size: int, judged_size: int, lines: list[detail.Line]) -> _Finished:

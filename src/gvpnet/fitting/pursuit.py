@@ -184,7 +184,7 @@ def _without_weakest(state: State, member: Member) -> State:
     """Drop the term that the others replace best, with the directions held still."""
     rows = member.search_rows.head(2000)
     terms = np.arange(len(state.curves))
-    spreads = state.curves.values(rows.glimpse.features).var(axis=2).sum(axis=0)
+    spreads = state.curves.variances(rows.glimpse.features)
     candidates = [
         settle(state.select(terms != term), rows) for term in np.argsort(spreads, kind="stable")[:4]
     ]

@@ -147,6 +147,10 @@ class Curves:
         """Shape (outputs, terms, rows)."""
         return self.evaluate(self.places(self.directions @ features))[0]
 
+    def variances(self, features: Floats) -> Floats:
+        """Shape (terms,): how much each curve varies over these rows, summed over outputs."""
+        return self.values(features).var(axis=2).sum(axis=0)
+
     def predict(self, features: Floats) -> Floats:
         """Shape (outputs, rows)."""
         return forward(self.tabulated, np.ascontiguousarray(features))[1]

@@ -14,12 +14,12 @@ from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.solver import State
 
 _LOADING_BUDGET = 480
-LEAST_QUOTA = 10
+_LEAST_QUOTA = 10
 
 
 def quota(terms: int, rows: int) -> int:
     """How many loadings each of this many terms may have."""
-    return max(LEAST_QUOTA, min(_LOADING_BUDGET // max(terms, 1), rows // 3))
+    return max(_LEAST_QUOTA, min(_LOADING_BUDGET // max(terms, 1), rows // 3))
 
 
 def first_focus(directions: Floats, state: State, mixed: int, most: int) -> Bools:

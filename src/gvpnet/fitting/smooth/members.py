@@ -22,8 +22,7 @@ _FALSE_NEEDS = 0.5
 """How many inputs may seem by chance to need a curve."""
 _ADDITIVE_ROUNDS = 3
 _REFOCUS_EVERY = 4
-_SPARSE_EXCHANGES = 2
-_EXTRA_ROUNDS = 6
+EXTRA_ROUNDS = 6
 _WORTH_THREADS = 800_000
 
 
@@ -88,35 +87,37 @@ class Member:
 
     def grow(self, size: int, rounds: int) -> None:
         """Add terms to the largest fit so far, and refit them all."""
-        most = focus.quota(size, len(self.search_rows))
-        self.by_size[size] = self.refit(self._extended(size, most), rounds)
+        directions = self.proposed(size, np.arange(self.problem.frame.n_mixed))
+        state = self.extended(directions, focus.quota(size, len(self.search_rows)))
+        self.by_size[size] = self.refit(state, rounds)
 
-    def grow_sparse(self, size: int, rounds: int) -> None:
-        """The same, with terms that start on a few inputs and admit only those that stand out."""
-        rows, mixed = self.search_rows, self.problem.frame.n_mixed
-        state, most = self._extended(size, focus.LEAST_QUOTA), focus.quota(size, len(rows))
-        for _ in range(_SPARSE_EXCHANGES):
-            state = focus.refocus(improve(state, rows, 1), rows, mixed, most, strict=True)
-        self.by_size[size] = improve(state, rows, rounds, _EXTRA_ROUNDS)
-
-    def _extended(self, size: int, most: int) -> State:
-        """The largest fit so far, with new level terms that each read up to ``most`` inputs."""
-        rows, mixed = self.search_rows, self.problem.frame.n_mixed
+    def proposed(self, size: int, inputs: Ints) -> Floats:
+        """Directions in these inputs, enough to bring the largest fit so far to this size."""
         present = max(self.by_size)
-        state = self.by_size[present]
-        directions = propose(state, rows, mixed, size - present, self.rng)
-        free = focus.first_focus(directions, state, mixed, most)
-        return state.extended(directions * free, free, rows)
+        return propose(self.by_size[present], self.search_rows, inputs, size - present, self.rng)
+
+    def extended(self, directions: Floats, most: int) -> State:
+        """The largest fit so far, with new level terms that each read up to ``most`` inputs."""
+        state = self.by_size[max(self.by_size)]
+        free = focus.first_focus(directions, state, self.problem.frame.n_mixed, most)
+        return state.extended(directions * free, free, self.search_rows)
+
+    def importance(self, size: int) -> Floats:
+        """How much of a fit's variance each input carries, judged by its loadings."""
+        frame, curves = self.problem.frame, self.by_size[size].curves
+        shares = curves.directions**2 / (curves.directions**2).sum(axis=1, keepdims=True)
+        carried = curves.variances(self.search_rows.glimpse.features) @ shares
+        return np.maximum(carried[: frame.n_mixed], carried[frame.axes])
 
     def refit(self, state: State, rounds: int) -> State:
         rows, mixed = self.search_rows, self.problem.frame.n_mixed
         most = focus.quota(int(state.curves.free.any(axis=1).sum()), len(rows))
         if most >= mixed:
-            return improve(state, rows, rounds, _EXTRA_ROUNDS)
+            return improve(state, rows, rounds, EXTRA_ROUNDS)
         for done in range(0, rounds, _REFOCUS_EVERY):
             if done:
                 state = focus.refocus(state, rows, mixed, most, strict=mixed > 3 * most)
-            state = improve(state, rows, min(_REFOCUS_EVERY, rounds - done), _EXTRA_ROUNDS)
+            state = improve(state, rows, min(_REFOCUS_EVERY, rounds - done), EXTRA_ROUNDS)
         return state
 
     def predict_held_out(self, state: State) -> Floats:

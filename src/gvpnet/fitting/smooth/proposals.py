@@ -19,16 +19,15 @@ _WORTH_THREADS = 3000
 """In rows."""
 
 
-def propose(state: State, rows: Rows, mixed: int, count: int, rng: np.random.Generator) -> Floats:
-    """Choose ``count`` directions in the first ``mixed`` features, best first."""
+def propose(state: State, rows: Rows, inputs: Ints, count: int, rng: np.random.Generator) -> Floats:
+    """Choose ``count`` directions in these features, best first."""
     sample = rows.glimpse
     residuals = scaled_residuals(state, sample)
-    inputs = np.arange(mixed)
     most = min(_MOST_INPUTS, max(len(sample) // 3, 8))
-    if mixed > most:
-        gains = curve_gains(sample.features[:mixed], residuals, sample)
-        gains[state.curves.directions[:, :mixed].any(axis=0)] += np.median(gains)
-        inputs = np.argsort(-gains, kind="stable")[:most]
+    if len(inputs) > most:
+        gains = curve_gains(sample.features[inputs], residuals, sample)
+        gains[state.curves.directions[:, inputs].any(axis=0)] += np.median(gains)
+        inputs = inputs[np.argsort(-gains, kind="stable")[:most]]
     features, covariance = sample.features[inputs], rows.covariance(inputs)
     candidates = np.vstack(
         [

@@ -8,11 +8,23 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from gvpnet.fitting.result import RunOptions
-from gvpnet.fitting.smooth.members import Member, announce, member_threads, pooled_error
+from gvpnet.fitting.smooth import focus
+from gvpnet.fitting.smooth.members import (
+    EXTRA_ROUNDS,
+    Member,
+    announce,
+    member_threads,
+    pooled_error,
+)
+from gvpnet.fitting.smooth.solver import improve
 from gvpnet.kernels.threads import call_threads
 
 _FEWEST_INPUTS = 24
+_FIRST_INPUTS = 10
+_EXCHANGES = 2
 _CLEAR_LEAD = 0.97
 
 
@@ -35,7 +47,7 @@ def grow_while_sparse_wins(
     for size in sizes:
         announce(options, sizes, size)
         jobs = [partial(member.grow, size, rounds) for member in members]
-        jobs += [partial(rival.grow_sparse, size, rounds) for rival in rivals]
+        jobs += [partial(_grow_sparse, rival, size, rounds) for rival in rivals]
         call_threads(jobs, member_threads(members, size))
         errors[size], sparse = pooled_error(members, size), pooled_error(rivals, size)
         if sparse < _CLEAR_LEAD * min(best, errors[size]):
@@ -47,3 +59,21 @@ def grow_while_sparse_wins(
         if not wants_more(errors):
             break
     return errors
+
+
+def _grow_sparse(member: Member, size: int, rounds: int) -> None:
+    """Add terms that start on a few inputs, and admit only others that stand out.
+
+    Twice as many start as are kept. Half of them read the inputs that matter already, which are
+    the likeliest to interact.
+    """
+    rows, mixed, present = member.search_rows, member.problem.frame.n_mixed, max(member.by_size)
+    leading = np.argsort(-member.importance(present), kind="stable")[:_FIRST_INPUTS]
+    directions = np.vstack([member.proposed(size, pool) for pool in (leading, np.arange(mixed))])
+    state, most = member.extended(directions, _FIRST_INPUTS), focus.quota(size, len(rows))
+    for _ in range(_EXCHANGES):
+        state = focus.refocus(improve(state, rows, 1), rows, mixed, most, strict=True)
+    variances = state.curves.variances(rows.glimpse.features)
+    variances[: -len(directions)] = np.inf
+    kept = np.sort(np.argsort(variances, kind="stable")[size - present :])
+    member.by_size[size] = improve(state.select(kept), rows, rounds, EXTRA_ROUNDS)
