@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from numpy.polynomial.polynomial import polyder, polyval
 from scipy.linalg import block_diag
 from scipy.optimize import approx_fprime
 
@@ -11,7 +12,7 @@ from gvpnet.fitting.smooth.form import Form
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.kernels import lapack
 from gvpnet.kernels.binning import add_readings
-from gvpnet.kernels.cubics import draw_rare, trimmed_ends
+from gvpnet.kernels.cubics import add_curves, draw_rare, trimmed_ends
 from gvpnet.kernels.steps import fill_step
 
 
@@ -64,6 +65,18 @@ def test_trimmed_ends_match_a_sort(trim):
     lines = np.random.default_rng(0).normal(size=(5, 40)).round(1)
     trimmed_ends(lines, trim, ends := np.empty((5, 2)))
     np.testing.assert_array_equal(ends, np.sort(lines)[:, [trim, -1 - trim]])
+
+
+@pytest.mark.parametrize("rows", [0, 3, 4, 30])
+def test_curves_and_slopes_match_their_polynomials(rows):
+    rng = np.random.default_rng(rows)
+    places, cubics = rng.uniform(-2, 8, (2, rows)), rng.normal(size=(3, 2, 6, 4))
+    cells = places.clip(0, 5).astype(int)
+    offsets, powers = places - cells, np.moveaxis(cubics[:, [[0], [1]], cells], 3, 0)
+    values, slopes = np.ones((2, 3, 2, rows))
+    add_curves(places, cubics, values, slopes)
+    np.testing.assert_allclose(values, 1 + polyval(offsets, powers, tensor=False))
+    np.testing.assert_allclose(slopes, polyval(offsets, polyder(powers), tensor=False))
 
 
 def test_readings_match_interpolation():

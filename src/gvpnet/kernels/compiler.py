@@ -2,7 +2,8 @@
 
 Kernels are serial, all but the briefest release the GIL, and callers spread them over threads:
 Numba's own ``parallel=True`` dies under ``fork`` and under concurrent calls. A kernel calls only
-kernels of its own file, because the cache does not notice a change in another one.
+kernels of its own file, because the cache does not notice a change in another one. The steps in
+``quads`` are the exception: after changing them, touch ``cubics``.
 """
 
 from collections.abc import Callable

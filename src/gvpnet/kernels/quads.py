@@ -1,6 +1,7 @@
 """The two steps on a cell's cubic that Numba does not vectorise, written in LLVM's terms.
 
-A table is C-ordered with shape (cells, 4), so a cell's coefficients are one vector.
+A table is C-ordered with shape (cells, 4), so a cell's coefficients are one vector. This file
+loads Numba at once, so only fitting may import it.
 """
 
 from functools import partial
