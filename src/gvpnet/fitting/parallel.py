@@ -12,6 +12,7 @@ from gvpnet.fitting.averaging import averaging_ratio
 from gvpnet.fitting.calibration import Mixture, for_classes, for_numbers
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.groups.stage import with_group_terms
+from gvpnet.fitting.growth import wants_more
 from gvpnet.fitting.kernel_ridge.blend import with_kernel_ridge
 from gvpnet.fitting.kernel_ridge.scores import KernelRidge
 from gvpnet.fitting.kriging.blend import blend
@@ -24,7 +25,6 @@ from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import (
     Member,
     grow_together,
-    has_stalled,
     held_out_errors,
     member_threads,
     pooled_error,
@@ -42,14 +42,6 @@ _ROUNDS = 2
 """For each size, unless the fit still improves briskly. The next size continues the work."""
 _SEARCH_ROWS = 16_000
 _DETAIL_ROWS = 100_000
-_BUDGET, _LARGE_BUDGET = 540, 1200
-"""As a rule; and the most, for many rows while the error still falls."""
-_KRIGING_BUDGET, _CLASS_BUDGET = 300, 140
-"""The least, on few rows. A label tells less than a number, and supports fewer parameters."""
-_BRISK_GAIN, _FAIR_GAIN = 0.2, 0.1
-_WORTHWHILE_GAIN = 0.01
-_TELLING_SIZE = 10
-_OVERFIT = 1.15
 _SLACK = 1.05
 """Averaging removes some of a large fit's variance, so sizes this near the best are preferred."""
 _HEDGE = 1.25
@@ -89,7 +81,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     ridge = KernelRidge.begin(problem, options.seed) if KernelRidge.suits(problem) else None
     options.progress("Fitting a curve for each input", 0.0)
     map_threads(Member.start_additive, members, member_threads(members, _SIZES[0]))
-    growth = members, _SIZES, _ROUNDS, partial(_wants_more, members), options
+    growth = members, _SIZES, _ROUNDS, partial(wants_more, members), options
     errors = {0: pooled_error(members, 0)} | grow_together(*growth, grow_while_sparse_wins(*growth))
     size = max(size for size in errors if errors[size] <= _SLACK * min(errors.values()))
     larger = min([s for s in errors if s > size and errors[s] < _HEDGE * errors[size]] or [size])
@@ -165,32 +157,6 @@ def _mean(
     return replace(
         network, terms=(*network.terms, *detail.detail_terms(lines, values, problem.frame))
     )
-
-
-def _wants_more(members: list[Member], errors: dict[int, float]) -> bool:
-    if not errors:
-        return True
-    curves, latest = members[0].by_size[max(errors)].curves, errors[max(errors)]
-    problem = members[0].problem
-    if curves.n_parameters > _budget(problem, errors) or latest < problem.negligible_error:
-        return False
-    overfits = max(errors) >= _TELLING_SIZE and latest > _OVERFIT * min(errors.values())
-    return not (overfits or (max(errors) >= 5 and has_stalled(errors, 2, _WORTHWHILE_GAIN)))
-
-
-def _budget(problem: Problem, errors: dict[int, float]) -> int:
-    """The number of parameters past which a member takes no more terms."""
-    *before, latest = errors.values()
-    rows, gain = len(problem.table), 1 - latest / (min(before, default=np.inf) + 1e-300)
-    least = _BUDGET
-    if problem.frame.task.classify and gain < _FAIR_GAIN:
-        least = min(max(rows // 3, _CLASS_BUDGET), _BUDGET)
-    elif Kriging.suits(problem) and gain < _BRISK_GAIN:
-        least = min(max(rows // 3, _KRIGING_BUDGET), _BUDGET)
-    # Where many directions matter alike, the first few gain little and the rest a great deal.
-    early = max(errors) < _TELLING_SIZE and gain > _WORTHWHILE_GAIN
-    pace = 1.0 if early else min(gain / _BRISK_GAIN, 1.0)
-    return int(np.clip(rows * pace * max(pace / 2, 1 / 8), least, _LARGE_BUDGET))
 
 
 def _finish(member: Member, size: int, judged_size: int, lines: list[detail.Line]) -> _Finished:

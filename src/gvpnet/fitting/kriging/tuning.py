@@ -12,8 +12,8 @@ from gvpnet.fitting.kriging.likelihood import Block, Likelihood
 _MOST_STEPS = 30
 _LONGEST_STEP = 3.0
 _FIRST_DAMPING = 2.0
-_NEGLIGIBLE_GAIN = 4e-3
-"""For each row."""
+_NEGLIGIBLE_GAIN, _NEGLIGIBLE_NOISY_GAIN = 4e-3, 1e-2
+"""For each row. Only a nearly exact fit repays the last few steps."""
 _HOPELESS = 1.4
 _NEARLY_EXACT = 0.05
 """Below this RMSE, the whole table may do many times better than its blocks."""
@@ -82,7 +82,9 @@ def tune(rows: Block, race: Race, n_jobs: int | None) -> Tuning | None:
                 best, damping = Likelihood(logs, blocks, n_jobs), _FIRST_DAMPING
                 gradient, information = best.slopes()
                 continue
-        if max(gain, step @ pull / 2) < _NEGLIGIBLE_GAIN * best.rows:
+        noisy = (race.steps[-1] > _NEARLY_EXACT).all()
+        negligible = _NEGLIGIBLE_NOISY_GAIN if noisy else _NEGLIGIBLE_GAIN
+        if max(gain, step @ pull / 2) < negligible * best.rows:
             break
         damping *= 0.4 if gain > step @ pull / 4 else 2.0 if gain > 0 else 8.0
         if gain > 0:
