@@ -21,6 +21,7 @@ from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators import validation
 from gvpnet.estimators.evidence import describe_columns, documented_model
 from gvpnet.estimators.labels import Targets, class_targets
+from gvpnet.estimators.level_ends import level_end_notes
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
 from gvpnet.kernels.parts import Parts, computed, is_dask
 from gvpnet.kernels.team import ahead, teamwork
@@ -157,7 +158,8 @@ class NetworkEstimator(BaseEstimator):
             if options.source:
                 model = replace(model, training=replace(model.training, rows=options.source.rows))
             reference = described()(model)
-        self.model_ = replace(model, reference=reference)
+        notes = (*model.notes, *level_end_notes(model, sample.inputs))
+        self.model_ = replace(model, notes=notes, reference=reference)
         return fit
 
     def _targets(self, y: Any, weights: Floats) -> Targets:

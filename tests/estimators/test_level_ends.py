@@ -1,0 +1,57 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from gvpnet import Network, ParallelGVPRegressor, ProjectionPursuitRegressor, Term
+from gvpnet.estimators.level_ends import cost_of_level_ends
+
+
+def additive(X):
+    return X[:, 0] ** 2 + np.exp(X[:, 1]) + X[:, 2]
+
+
+def draws(rows, seed=0):
+    return np.random.default_rng(seed).uniform(-1, 1, (rows, 3))
+
+
+def advises(estimator):
+    return any("extrapolation='linear'" in note for note in estimator.model_.notes)
+
+
+def test_the_cost_of_a_level_line_on_even_rows():
+    rows = np.linspace(0, 1, 101)[:, None]
+    line = Term(np.ones(1), np.array([0.0, 1.0]), np.array([0.0, 5.0]))
+    network = Network(np.zeros(1), [line], np.zeros(1), np.ones(1), np.zeros(1))
+    # Two rows in 101 pass an end, by an exponential gap with a mean of 0.01.
+    expected = np.sqrt(2 / 101 * 2 * (5 * 0.01) ** 2)
+    assert cost_of_level_ends(network, rows, np.arange(1)) == pytest.approx([expected])
+
+
+@pytest.mark.parametrize("kind", [ParallelGVPRegressor, ProjectionPursuitRegressor])
+def test_the_advice_is_given_where_it_cuts_the_error(kind):
+    X, new = draws(200), draws(5000, seed=1)
+    fitted = kind().fit(X, additive(X))
+    level, linear = (
+        np.std(replace(fitted.network_, extrapolation=ends).predict(new) - additive(new))
+        for ends in ("flat", "linear")
+    )
+    assert advises(fitted)
+    assert linear < level / 5
+
+
+@pytest.mark.parametrize("ends", ["linear", "error"])
+def test_no_advice_once_the_ends_are_chosen(ends):
+    X = draws(200)
+    assert not advises(ParallelGVPRegressor(extrapolation=ends).fit(X, additive(X)))
+
+
+def test_no_advice_where_noise_hides_the_cost():
+    X = draws(200)
+    y = additive(X) + 0.02 * np.random.default_rng(2).normal(size=200)
+    assert not advises(ParallelGVPRegressor().fit(X, y))
+
+
+def test_no_advice_on_a_grid_whose_levels_new_rows_repeat():
+    X = np.round(draws(300) * 4) / 4
+    assert not advises(ParallelGVPRegressor().fit(X, additive(X)))
