@@ -23,6 +23,7 @@ from gvpnet.estimators.evidence import describe_columns, documented_model
 from gvpnet.estimators.labels import Targets, class_targets
 from gvpnet.estimators.level_ends import level_end_notes
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
+from gvpnet.fitting.smooth.frame import RangeOverflowError
 from gvpnet.kernels.parts import Parts, computed, is_dask
 from gvpnet.kernels.team import ahead, teamwork
 from gvpnet.kernels.threads import thread_count
@@ -145,9 +146,14 @@ class NetworkEstimator(BaseEstimator):
         )
         # Learning the columns has already found the gaps in every row that has weight.
         sample = _sample(columns.encode(table, check_finite=False), targets.values, targets.weights)
+        validation.require_narrow_targets(targets.names, sample.targets)
         with _one_blas_thread(), teamwork(thread_count(options.n_jobs)):
             described = ahead(functools.partial(describe_columns, columns, table, targets))
-            fit = self._fit_sample(sample, options, task)
+            try:
+                fit = self._fit_sample(sample, options, task)
+            except RangeOverflowError as error:
+                feature, *ends = error.args
+                raise validation.too_wide(columns.labels[feature], *ends) from None
             lower = fit.network.lower.copy()
             lower[list(columns.codes)] = -1  # The code of an unseen level, which is no refusal.
             network = replace(fit.network, lower=lower, extrapolation=self.extrapolation)

@@ -18,6 +18,7 @@ from gvpnet.model.frames import as_table, frame_names, is_frame, require_finite,
 
 # require_finite looks for values that are not finite, because it can name their place.
 _AS_FLOATS: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
+_WIDEST_TARGET = 1.5e308
 
 
 @contextmanager
@@ -109,6 +110,20 @@ def numeric_targets(y: Any, rows: int) -> tuple[tuple[str, ...], Floats]:
     require_finite(values, names, gaps=True)
     require_one_each(rows, len(values))
     return names, values
+
+
+def require_narrow_targets(names: tuple[str, ...], values: Floats) -> None:
+    lower, upper = values.min(axis=0), values.max(axis=0)
+    widest = int(np.argmax(halves := upper / 2 - lower / 2))
+    if halves[widest] > _WIDEST_TARGET / 2:
+        raise too_wide(names[widest], lower[widest], upper[widest])
+
+
+def too_wide(name: str, lower: float, upper: float) -> InputError:
+    return InputError(
+        f"Column {name!r} runs from {lower:.3g} to {upper:.3g}, which overflows the arithmetic. "
+        "Change its units, or empty the cells where such a number stands for a gap."
+    )
 
 
 def require_one_each(rows: int, targets: int) -> None:

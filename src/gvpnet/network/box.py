@@ -25,6 +25,6 @@ class Box:
         """Measure a finite matrix of at least one row."""
         parts = map_threads(lambda cut: column_range(X[cut]), row_chunks(len(X), 65_536), n_jobs)
         lower, upper = np.min(parts, axis=(0, 1)), np.max(parts, axis=(0, 1))
-        far = np.abs(lower) / _FAR > upper - lower
+        far = np.abs(lower) / (2 * _FAR) > upper / 2 - lower / 2  # The whole range may overflow.
         # Adding 0 turns -0 into 0, which would otherwise depend on the rows' order.
         return cls(lower + 0.0, upper + 0.0, np.where(far, lower, 0.0))

@@ -12,6 +12,7 @@ from functools import cached_property
 import numpy as np
 
 from gvpnet._types import Floats, Ints
+from gvpnet.errors import InputError
 from gvpnet.fitting.result import Sample, Task
 from gvpnet.fitting.smooth.form import Form
 from gvpnet.fitting.smooth.rows import Chunk
@@ -24,6 +25,12 @@ _LEAST_WEIGHT = 1e-15
 """Of the mean. Less would vanish in single precision, and leave a fold with no curvature."""
 _FEWEST_EXCEPTIONS = 5
 """An input that leaves its usual value in fewer of many rows would only fit those rows."""
+_NARROWEST = 1e-307
+"""A narrower range is left by underflow, and a loading over it would be infinite."""
+
+
+class RangeOverflowError(InputError):
+    """An input's range is too wide for a float. The arguments are its number and its ends."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,11 @@ class Frame:
     @classmethod
     def fit(cls, whole: Sample, some: Sample, task: Task, *, warp: bool, box: Box) -> "Frame":
         """Take ranges from the whole table, and moments from some of its rows."""
-        mixed = box.upper > box.lower
+        with np.errstate(over="ignore"):
+            widths = box.upper - box.lower
+        if np.isinf(widths[widest := int(widths.argmax())]):
+            raise RangeOverflowError(widest, box.lower[widest], box.upper[widest])
+        mixed = widths >= _NARROWEST
         mixed[[*task.codes, *task.ignored]] = False
         if len(some.inputs) > 100 * _FEWEST_EXCEPTIONS:
             usual = np.median(some.inputs[: 2 * _FEWEST_EXCEPTIONS + 1], axis=0)
