@@ -20,6 +20,7 @@ from gvpnet.fitting.kriging.process import Kriging
 from gvpnet.fitting.local.stage import with_local_terms
 from gvpnet.fitting.plane import with_plane
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
+from gvpnet.fitting.smooth.catching_up import catch_up
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import (
@@ -79,10 +80,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     # Small members mostly hold the GIL and these two do not, so they pair well.
     kriging = Kriging.begin(problem, options.seed) if Kriging.suits(problem) else None
     ridge = KernelRidge.begin(problem, options.seed) if KernelRidge.suits(problem) else None
-    options.progress("Fitting a curve for each input", 0.0)
-    map_threads(Member.start_additive, members, member_threads(members, _SIZES[0]))
-    growth = members, _SIZES, _ROUNDS, partial(wants_more, members), options
-    errors = {0: pooled_error(members, 0)} | grow_together(*growth, grow_while_sparse_wins(*growth))
+    errors = _grow(members, options)
     size = max(size for size in errors if errors[size] <= _SLACK * min(errors.values()))
     larger = min([s for s in errors if s > size and errors[s] < _HEDGE * errors[size]] or [size])
 
@@ -134,6 +132,19 @@ def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
         return replace(problem, folds=table.folds(6, 1 / 6))
     folds = table.folds(4, 1 / 4) if len(table) <= 4000 else table.folds(2, 1 / 8)
     return replace(problem, folds=folds)
+
+
+def _grow(members: list[Member], options: RunOptions) -> dict[int, float]:
+    """Return the held-out error at each number of free terms that was tried."""
+    options.progress("Fitting a curve for each input", 0.0)
+    map_threads(Member.start_additive, members, member_threads(members, _SIZES[0]))
+    growth = members, _SIZES, _ROUNDS, partial(wants_more, members), options
+    errors = grow_together(*growth, grow_while_sparse_wins(*growth))
+    # Only now, as members that shared their finds earlier would be too alike to gain by averaging.
+    for size in {min(errors, key=errors.__getitem__), max(errors)}:
+        catch_up(members, size, _ROUNDS)
+        errors[size] = pooled_error(members, size)
+    return {0: pooled_error(members, 0)} | errors
 
 
 def _mean(
