@@ -142,7 +142,7 @@ def _grow(members: list[Member], options: RunOptions) -> dict[int, float]:
     errors = grow_together(*growth, grow_while_sparse_wins(*growth))
     # Only now, as members that shared their finds earlier would be too alike to gain by averaging.
     for size in {min(errors, key=errors.__getitem__), max(errors)}:
-        catch_up(members, size, _ROUNDS)
+        catch_up(members, size)
         errors[size] = pooled_error(members, size)
     return {0: pooled_error(members, 0)} | errors
 
