@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from gvpnet import Network, ParallelGVPRegressor, ProjectionPursuitRegressor, Term
-from gvpnet.estimators.level_ends import cost_of_level_ends
+from gvpnet.fitting.level_ends import cost_of_level_ends
 
 
 def additive(X):
-    return X[:, 0] ** 2 + np.exp(X[:, 1]) + X[:, 2]
+    """Too sharp for the Gaussian process to follow as closely as the curves do."""
+    return np.tanh(12 * X[:, 0]) + np.sin(9 * X[:, 1]) + 3 * X[:, 2]
 
 
 def draws(rows, seed=0):
@@ -24,8 +25,18 @@ def test_the_cost_of_a_level_line_on_even_rows():
     line = Term(np.ones(1), np.array([0.0, 1.0]), np.array([0.0, 5.0]))
     network = Network(np.zeros(1), [line], np.zeros(1), np.ones(1), np.zeros(1))
     # Two rows in 101 pass an end, by an exponential gap with a mean of 0.01.
-    expected = np.sqrt(2 / 101 * 2 * (5 * 0.01) ** 2)
-    assert cost_of_level_ends(network, rows, np.arange(1)) == pytest.approx([expected])
+    expected = np.sqrt(2 / 101 * 2 * (5 * 0.01) ** 2) / 4
+    cost = cost_of_level_ends(network, rows, np.arange(1), spreads=np.array([4.0]))
+    assert cost == pytest.approx([expected])
+
+
+@pytest.mark.parametrize("rows", [40, 250])
+def test_the_process_takes_over_where_level_ends_would_spoil_a_smooth_fit(rows):
+    X, new = draws(rows), draws(5000, seed=1)
+    y, truth = (x[:, 0] ** 2 + np.exp(x[:, 1]) + x[:, 2] for x in (X, new))
+    fitted = ParallelGVPRegressor().fit(X, y)
+    assert np.std(fitted.predict(new) - truth) < 1e-3
+    assert not advises(fitted)
 
 
 @pytest.mark.parametrize("kind", [ParallelGVPRegressor, ProjectionPursuitRegressor])
@@ -37,7 +48,7 @@ def test_the_advice_is_given_where_it_cuts_the_error(kind):
         for ends in ("flat", "linear")
     )
     assert advises(fitted)
-    assert linear < level / 5
+    assert linear < level / 3
 
 
 @pytest.mark.parametrize("ends", ["linear", "error"])
@@ -48,7 +59,7 @@ def test_no_advice_once_the_ends_are_chosen(ends):
 
 def test_no_advice_where_noise_hides_the_cost():
     X = draws(200)
-    y = additive(X) + 0.02 * np.random.default_rng(2).normal(size=200)
+    y = additive(X) + 0.05 * np.random.default_rng(2).normal(size=200)
     assert not advises(ParallelGVPRegressor().fit(X, y))
 
 

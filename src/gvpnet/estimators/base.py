@@ -19,9 +19,9 @@ from threadpoolctl import ThreadpoolController
 from gvpnet._types import Bools, Floats
 from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators import validation
+from gvpnet.estimators.advice import level_end_notes
 from gvpnet.estimators.evidence import describe_columns, documented_model
 from gvpnet.estimators.labels import Targets, class_targets
-from gvpnet.estimators.level_ends import level_end_notes
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
 from gvpnet.fitting.smooth.frame import RangeOverflowError
 from gvpnet.kernels.parts import Parts, computed, is_dask

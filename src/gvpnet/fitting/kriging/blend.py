@@ -4,6 +4,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.process import Kriging
+from gvpnet.fitting.level_ends import NEARLY_EXACT, cost_of_level_ends
 from gvpnet.fitting.mixing import mixed_in
 from gvpnet.network import Network
 
@@ -18,26 +19,39 @@ _FAR_BETTER = 4.0
 
 def blend(network: Network, held_out: Floats, kriging: Kriging) -> tuple[Network, Floats, Floats]:
     """Return the mixture, its standardised held-out predictions, and the process's shares."""
-    shares, means = _shares(held_out, kriging), kriging.problem.frame.target_means
+    shares, means = _shares(network, held_out, kriging), kriging.problem.frame.target_means
     if not shares.any():
         return network, held_out, shares
     mixed = held_out + shares[:, None] * (kriging.held_out - held_out)
     return mixed_in(network, shares, means, *kriging.terms(shares)), mixed, shares
 
 
-def _shares(held_out: Floats, kriging: Kriging) -> Floats:
+def _shares(network: Network, held_out: Floats, kriging: Kriging) -> Floats:
     rows = kriging.problem.all_judges()
     change = kriging.held_out - held_out
     misses, weights = rows.targets - held_out, rows.weights
     disagreement, gain = change**2 @ weights + 1e-300, (misses * change) @ weights
     flattery = 2 * kriging.optimism * ((misses - change) ** 2 @ weights)
     scatter = _MEMBERS_SHARE * disagreement
-    shares = (gain - scatter) / (disagreement - scatter + flattery)
+    at_ends = _unseen_errors(network, np.sqrt(misses**2 @ weights / weights.sum()), kriging)
+    unseen = at_ends**2 * weights.sum()
+    shares = (gain - scatter + unseen) / (disagreement - scatter + flattery + unseen)
     # A share that rests on a few rows is uncertain, and an even mixture is then safer.
     pulls = (misses - (gain / disagreement)[:, None] * change) * change / disagreement[:, None]
+    pulls *= (disagreement / (disagreement + unseen))[:, None]
     trust = _PRIOR_SPREAD**2 / (_PRIOR_SPREAD**2 + ((pulls * weights) ** 2).sum(axis=1))
     shares = np.clip(0.5 + (shares - 0.5) * trust * _DECISIVENESS, 0.0, 1.0)
     # Where one is far better on most rows, the other's share rests on a few stray ones.
     ours, theirs = np.median(np.abs(rows.targets - [held_out, kriging.held_out]), axis=2)
+    ours = np.hypot(ours, at_ends)
     shares[ours > _FAR_BETTER * theirs], shares[theirs > _FAR_BETTER * ours] = 1.0, 0.0
     return shares
+
+
+def _unseen_errors(network: Network, errors: Floats, kriging: Kriging) -> Floats:
+    """What level ends add to the network's held-out errors. The process's curves reach further."""
+    frame, exact = kriging.problem.frame, errors < NEARLY_EXACT
+    if not exact.any() or frame.n_mixed == 1:
+        return np.zeros(len(errors))
+    inputs = kriging.problem.table.sample.inputs
+    return exact * cost_of_level_ends(network, inputs, frame.columns, frame.target_scales)

@@ -18,6 +18,8 @@ from gvpnet.fitting.smooth.solver import State, improve
 from gvpnet.kernels.threads import map_threads
 
 _FAR_BEHIND = np.log(1.25)
+_FEWEST_ROWS = 100
+"""With fewer, the leader is often only lucky in its fold, and its followers flatter the record."""
 _LEAST_LOSS = 1e-11
 _MOST_TURNS = 3
 _MOST_RENEWED = 6
@@ -30,7 +32,7 @@ def catch_up(members: Sequence[Member], size: int) -> None:
 
     One estimate comes from its own rows and one from its fold. Either alone is too noisy.
     """
-    for _ in range(_MOST_TURNS):
+    for _ in range(_MOST_TURNS if len(members[0].problem.table) >= _FEWEST_ROWS else 0):
         estimates = np.array([(m.by_size[size].score, _held_out_score(m, size)) for m in members])
         leader = int(estimates.max(axis=1).argmin())
         behind = estimates.min(axis=1) > estimates[leader].max() + _FAR_BEHIND
