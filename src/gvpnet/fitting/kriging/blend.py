@@ -6,6 +6,7 @@ from gvpnet._types import Floats
 from gvpnet.fitting.kriging.process import Kriging
 from gvpnet.fitting.level_ends import NEARLY_EXACT, cost_of_level_ends
 from gvpnet.fitting.mixing import mixed_in
+from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.network import Network
 
 _MEMBERS_SHARE = 0.2
@@ -19,21 +20,21 @@ _FAR_BETTER = 4.0
 
 def blend(network: Network, held_out: Floats, kriging: Kriging) -> tuple[Network, Floats, Floats]:
     """Return the mixture, its standardised held-out predictions, and the process's shares."""
-    shares, means = _shares(network, held_out, kriging), kriging.problem.frame.target_means
+    shares = _shares(held_out, kriging, _errors_at_ends(network, held_out, kriging.problem))
     if not shares.any():
         return network, held_out, shares
+    means = kriging.problem.frame.target_means
     mixed = held_out + shares[:, None] * (kriging.held_out - held_out)
     return mixed_in(network, shares, means, *kriging.terms(shares)), mixed, shares
 
 
-def _shares(network: Network, held_out: Floats, kriging: Kriging) -> Floats:
+def _shares(held_out: Floats, kriging: Kriging, at_ends: Floats | float = 0.0) -> Floats:
     rows = kriging.problem.all_judges()
     change = kriging.held_out - held_out
     misses, weights = rows.targets - held_out, rows.weights
     disagreement, gain = change**2 @ weights + 1e-300, (misses * change) @ weights
     flattery = 2 * kriging.optimism * ((misses - change) ** 2 @ weights)
     scatter = _MEMBERS_SHARE * disagreement
-    at_ends = _unseen_errors(network, np.sqrt(misses**2 @ weights / weights.sum()), kriging)
     unseen = at_ends**2 * weights.sum()
     shares = (gain - scatter + unseen) / (disagreement - scatter + flattery + unseen)
     # A share that rests on a few rows is uncertain, and an even mixture is then safer.
@@ -48,10 +49,12 @@ def _shares(network: Network, held_out: Floats, kriging: Kriging) -> Floats:
     return shares
 
 
-def _unseen_errors(network: Network, errors: Floats, kriging: Kriging) -> Floats:
+def _errors_at_ends(network: Network, held_out: Floats, problem: Problem) -> Floats:
     """What level ends add to the network's held-out errors. The process's curves reach further."""
-    frame, exact = kriging.problem.frame, errors < NEARLY_EXACT
+    frame, rows = problem.frame, problem.all_judges()
+    squares = np.average((rows.targets - held_out) ** 2, axis=1, weights=rows.weights)
+    exact = squares < NEARLY_EXACT**2
     if not exact.any() or frame.n_mixed == 1:
-        return np.zeros(len(errors))
-    inputs = kriging.problem.table.sample.inputs
+        return np.zeros(len(exact))
+    inputs = problem.table.sample.inputs
     return exact * cost_of_level_ends(network, inputs, frame.columns, frame.target_scales)
