@@ -96,6 +96,15 @@ def test_a_monotone_fit_never_turns_back(method, sign):
         assert (sign * np.diff(fitted.predict(sweep))).min() > -1e-12
 
 
+def test_many_terms_cannot_slip_past_constraints_that_the_target_breaks():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5000, 4))
+    y = np.sin(X.sum(axis=1)) + X[:, 0] + 0.1 * rng.normal(size=5000)
+    fitted = network("parallel", X, y, monotone=dict.fromkeys(range(4), 1))
+    # A curve along the first input alone errs by 0.65.
+    assert np.std(fitted.predict(X) - y) < 0.5
+
+
 @each_method
 def test_a_constraint_against_the_data_leaves_the_fit_level(method):
     rng = np.random.default_rng(6)

@@ -19,6 +19,7 @@ from gvpnet.network import Network, Term
 _PLACES = basis.FIRST + np.linspace(0, basis.INNER_CELLS, 49)
 _SLOPES = basis.mode_values(_PLACES)[1].T * basis.INNER_CELLS
 _TOLERANCE = 1e-4
+_MOST_BREACH = 3e-3
 _MOST_PASSES = 12
 _ADDED_PER_PASS = 24
 
@@ -53,7 +54,17 @@ class Bounds:
             active = np.concatenate([active, worst])
             pushes = np.vstack([pushes, *map(inverse, self._matrix[worst])])
             correction = _forces(self._matrix[active] @ pushes.T, margins[active]) @ pushes
-        return step + correction
+        return self._shortened(parameters, step + correction)
+
+    def _shortened(self, parameters: Floats, step: Floats) -> Floats:
+        """As much of the step as breaks the constraints little further than they are broken.
+
+        Where the target runs against them, the passes can end before every one is met.
+        """
+        margins, changes = self._matrix @ parameters, self._matrix @ step
+        room = margins - min(margins.min() - _TOLERANCE, -_MOST_BREACH)
+        breaking = changes < -room
+        return step * (room[breaking] / -changes[breaking]).min(initial=1.0)
 
 
 def _forces(gram: Floats, margins: Floats) -> Floats:
