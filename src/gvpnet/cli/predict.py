@@ -180,7 +180,7 @@ def _outside(model: "Model", table: "Table", features: "Floats") -> tuple["Bools
     """Flag the rows with a number or date beyond its training range, and describe the first."""
     network = model.network
     beyond = (features < network.lower) | (features > network.upper)
-    beyond &= [feature.kind in ("number", "date") for feature in model.columns.features]
+    beyond &= [feature.is_quantity for feature in model.columns.features]
     outside: Bools = beyond.sum(axis=1) > 0
     if not outside.any():
         return outside, ""

@@ -20,7 +20,7 @@ def level_end_notes(model: Model, inputs: Floats) -> tuple[str, ...]:
     exact = errors < NEARLY_EXACT
     if not exact.any() or len(inputs) > _MOST_ROWS or network.n_inputs > _MOST_INPUTS:
         return ()
-    numbers = np.flatnonzero([f.kind in ("number", "date") for f in model.columns.features])
+    numbers = np.flatnonzero([f.is_quantity for f in model.columns.features])
     costs = cost_of_level_ends(network.smooth(), inputs, numbers, spreads)
     if not (exact & (costs > np.maximum(errors, _NEGLIGIBLE))).any():
         return ()

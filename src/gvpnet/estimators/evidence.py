@@ -92,7 +92,7 @@ def _on_own_rows(judged: _Judged, target_spread: Floats, n_jobs: int | None) -> 
     means, spreads = _moments(part.inputs, part.weights)
     directions, shares = np.empty((0, len(means))), np.empty(0)
     if judged.parallel:
-        steps = spreads * [f.kind in ("number", "date") for f in judged.columns.features]
+        steps = spreads * [f.is_quantity for f in judged.columns.features]
         directions, shares = _leading_directions(smooth, part, steps, judged.output_scales)
     return Training(
         rows=len(judged.sample.inputs),

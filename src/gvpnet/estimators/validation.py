@@ -15,6 +15,7 @@ from gvpnet.fitting.result import Progress, RunOptions, no_progress
 from gvpnet.model.columns import Columns
 from gvpnet.model.encoding import require_within_limits
 from gvpnet.model.frames import as_table, frame_names, is_frame, require_finite, split
+from gvpnet.network.box import Box
 
 # require_finite looks for values that are not finite, because it can name their place.
 _AS_FLOATS: dict[str, Any] = {"dtype": np.float64, "order": "C", "ensure_all_finite": False}
@@ -113,10 +114,10 @@ def numeric_targets(y: Any, rows: int) -> tuple[tuple[str, ...], Floats]:
 
 
 def require_narrow_targets(names: tuple[str, ...], values: Floats) -> None:
-    lower, upper = values.min(axis=0), values.max(axis=0)
-    widest = int(np.argmax(halves := upper / 2 - lower / 2))
+    box = Box.around(values)
+    widest = int(np.argmax(halves := box.upper / 2 - box.lower / 2))
     if halves[widest] > _WIDEST_TARGET / 2:
-        raise too_wide(names[widest], lower[widest], upper[widest])
+        raise too_wide(names[widest], box.lower[widest], box.upper[widest])
 
 
 def too_wide(name: str, lower: float, upper: float) -> InputError:

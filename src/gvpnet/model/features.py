@@ -29,6 +29,11 @@ class Feature:
             return f"{value:.10g}"
         return str(np.datetime64(round(value * SECONDS_PER_DAY), "s")).removesuffix("T00:00:00")
 
+    @property
+    def is_quantity(self) -> bool:
+        """Whether it is a number or a date, and so has a range and a slope."""
+        return self.kind in ("number", "date")
+
 
 @dataclass(frozen=True)
 class Column:

@@ -110,4 +110,4 @@ class Neighbourhoods:
 
 
 def _ordered(model: Model) -> list[int]:
-    return [i for i, f in enumerate(model.columns.features) if f.kind in ("number", "date")]
+    return [i for i, f in enumerate(model.columns.features) if f.is_quantity]

@@ -72,7 +72,7 @@ def _axes(rows: ModelRows) -> dict[str, Floats]:
     """Choose up to three independent axes: the inputs if they are few, else leading directions."""
     model = rows.model
     features = model.columns.features
-    numeric = [i for i, feature in enumerate(features) if feature.kind in ("number", "date")]
+    numeric = [i for i, feature in enumerate(features) if feature.is_quantity]
     numeric = [i for i in numeric if model.training.input_spreads[i]]
     numeric.sort(key=lambda i: -model.training.importances[features[i].column])
     candidates = [(features[i].label, np.eye(1, len(features), i)[0]) for i in numeric[:3]]

@@ -12,8 +12,7 @@ from operator import attrgetter
 
 import numpy as np
 
-from gvpnet.fitting.smooth import passes
-from gvpnet.fitting.smooth.members import EXTRA_ROUNDS, Member, member_threads
+from gvpnet.fitting.smooth.members import EXTRA_ROUNDS, Member, held_out_errors, member_threads
 from gvpnet.fitting.smooth.solver import State, improve
 from gvpnet.kernels.threads import map_threads
 
@@ -42,7 +41,7 @@ def catch_up(members: Sequence[Member], size: int) -> None:
 
 
 def _held_out_score(member: Member, size: int) -> float:
-    losses = passes.errors(member.by_size[size].curves, member.held_out) / member.held_out.weight
+    losses = held_out_errors([member], size)
     return float(np.log(np.maximum(losses, _LEAST_LOSS)).mean())
 
 
@@ -58,9 +57,7 @@ def _restart(start: State, size: int, member: Member) -> bool:
 def _renewed(state: State, size: int, member: Member) -> State:
     """Replace the weakest free terms. They were proposed when the residuals still hid more."""
     rows, count = member.search_rows, min((size + 1) // 2, _MOST_RENEWED)
-    variances = state.curves.variances(rows.glimpse.features)
-    variances[~state.curves.free.any(axis=1)] = np.inf
-    kept = np.sort(np.argsort(variances, kind="stable")[count:])
-    smaller = replace(member, by_size={size - count: improve(state.select(kept), rows, 1)})
+    kept = member.without_weakest(state, count, among=state.curves.free.sum(axis=1) > 0)
+    smaller = replace(member, by_size={size - count: improve(kept, rows, 1)})
     smaller.grow(size, 2 * _ROUNDS)
     return smaller.by_size[size]

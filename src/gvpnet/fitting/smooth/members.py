@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from gvpnet._types import Floats, Ints
+from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth import focus, passes
 from gvpnet.fitting.smooth.problem import Problem
@@ -101,6 +101,12 @@ class Member:
         state = self.by_size[max(self.by_size)]
         free = focus.first_focus(directions, state, self.problem.frame.n_mixed, most)
         return state.extended(directions * free, free, self.search_rows)
+
+    def without_weakest(self, state: State, count: int, among: Bools) -> State:
+        """Drop as many of these terms as ``count``, choosing the curves that vary least."""
+        variances = state.curves.variances(self.search_rows.glimpse.features)
+        order = np.argsort(np.where(among, variances, np.inf), kind="stable")
+        return state.select(np.sort(order[count:]))
 
     def importance(self, size: int) -> Floats:
         """How much of a fit's variance each input carries, judged by its loadings."""

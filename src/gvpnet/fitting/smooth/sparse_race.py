@@ -73,7 +73,6 @@ def _grow_sparse(member: Member, size: int, rounds: int) -> None:
     state, most = member.extended(directions, _FIRST_INPUTS), focus.quota(size, len(rows))
     for _ in range(_EXCHANGES):
         state = focus.refocus(improve(state, rows, 1), rows, mixed, most, strict=True)
-    variances = state.curves.variances(rows.glimpse.features)
-    variances[: -len(directions)] = np.inf
-    kept = np.sort(np.argsort(variances, kind="stable")[size - present :])
-    member.by_size[size] = improve(state.select(kept), rows, rounds, EXTRA_ROUNDS)
+    new = np.arange(len(state.curves)) >= len(state.curves) - len(directions)
+    kept = member.without_weakest(state, size - present, among=new)
+    member.by_size[size] = improve(kept, rows, rounds, EXTRA_ROUNDS)
