@@ -25,6 +25,8 @@ def test_triangular_routines_match_dense_ones(size):
     root = lapack.inverse_root(matrix, diagonal, 1e-15)
     np.testing.assert_allclose(root, np.linalg.inv(lower), atol=1e-10)
     np.testing.assert_allclose(lapack.factor(matrix, diagonal, 1e-15), lower, atol=1e-10)
+    solution = lapack.solve(lower @ lower.T, diagonal, 1e-15)
+    np.testing.assert_allclose(lower @ lower.T @ solution, diagonal, atol=1e-10)
     for transposed, expected in (False, root @ other), (True, root.T @ other):
         lapack.multiply_in_place(root, product := other.copy(), transposed=transposed)
         np.testing.assert_allclose(product, expected, atol=1e-12)

@@ -61,6 +61,15 @@ def factor(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
     raise np.linalg.LinAlgError("the curvature of the fit is not finite")
 
 
+def solve(matrix: Floats, vector: Floats, jitter: float) -> Floats:
+    """The x for which ``matrix @ x`` is ``vector``, by ``factor``."""
+    lower, solution = factor(matrix, np.zeros(len(matrix)), jitter), vector.copy()
+    size, stride, failed = _int(len(matrix)), _int(max(len(matrix), 1)), ctypes.c_int()
+    system = _address(lower.T), stride, _address(solution), stride
+    _routine("lapack", "dpotrs", 8)(b"L", size, _int(1), *system, ctypes.byref(failed))
+    return solution
+
+
 def _invert_block(corner: int, size: int, stride: int) -> None:
     """In place and by halves, which is twice as fast as OpenBLAS on a few hundred rows."""
     if size <= _SMALL_BLOCK:

@@ -10,8 +10,8 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.smooth import passes
+from gvpnet.fitting.smooth.bounds import Bounds
 from gvpnet.fitting.smooth.curves import Curves
-from gvpnet.fitting.smooth.monotone import Bounds
 from gvpnet.fitting.smooth.priors import Priors
 from gvpnet.fitting.smooth.quadratic import Inverse, Quadratic
 from gvpnet.fitting.smooth.rows import Rows
