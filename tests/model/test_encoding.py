@@ -4,6 +4,7 @@ from datetime import date
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,8 +12,10 @@ from numpy.testing import assert_array_equal
 
 from gvpnet import InputError
 from gvpnet.model import encoding
+from gvpnet.model.cells import spelled
 from gvpnet.model.columns import Columns
 from gvpnet.model.encoding import learn_columns
+from gvpnet.model.frames import split
 
 MIXED = {
     "size": [1.0, None, 9.0, 2.0],
@@ -127,3 +130,43 @@ def test_levels_that_look_alike_are_named(twin):
     assert len(columns.entries[0].levels) == 3
     assert "'red'" in notes[0]
     assert "spell them alike" in notes[0]
+
+
+def text_columns(words):
+    arrow = pa.chunked_array([pa.array(words[:100], pa.string()), words[100:]], pa.string())
+    return [
+        pd.DataFrame({"a": pd.Series(words, dtype="string")}),
+        pd.DataFrame({"a": pd.Categorical(words, ["unused", *{*words} - {None}])}),
+        pl.DataFrame({"a": words}, {"a": pl.String}),
+        pl.DataFrame({"a": words}, {"a": pl.Categorical}),
+        pa.table({"a": arrow}),
+        pa.table({"a": arrow.dictionary_encode()}),
+        pd.DataFrame({"a": pd.cut(np.arange(len(words)) % 7, [0, 2, 9])}),
+        pd.DataFrame({"a": pd.Series([1, True, 1.0] * (len(words) // 3), dtype=object)}),
+    ]
+
+
+@pytest.mark.parametrize("levels", [["b", "1.0", "", "1"], [None, "b", "a"], [None]])
+def test_a_long_text_column_has_the_words_of_its_cells(levels):
+    words = [levels[i] for i in np.random.default_rng(0).integers(len(levels), size=6000)]
+    for table in text_columns(words):
+        (cells,) = split(table, ["a"], [0])
+        found, places = cells.words
+        expected = list(map(spelled, cells.column.to_list()))
+        assert [found[place] for place in places] == expected
+        assert len(found) == len(set(expected))
+
+
+@pytest.mark.parametrize("rows", [20_000, 20_001])
+def test_threads_learn_and_encode_a_frame_alike(rows):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(rows, 2)), columns=["x", "y"])
+    table["word"], table.loc[::7, "y"] = rng.choice(["a", "b", "c"], rows), np.nan
+    columns, notes = learn_columns(table, n_jobs=3)
+    assert (columns, notes) == learn_columns(table)
+    assert [e.fill for e in columns.entries[:2]] == [
+        table[name].quantile(0.5, interpolation="lower") for name in "xy"
+    ]
+    features = columns.encode(table, n_jobs=3)
+    assert_array_equal(features, columns.encode(table))
+    assert_array_equal(features[:, 0], table["x"])

@@ -145,7 +145,9 @@ class NetworkEstimator(BaseEstimator):
             bool(targets.classes), columns.codes, categories=columns.categories, monotone=signs
         )
         # Learning the columns has already found the gaps in every row that has weight.
-        sample = _sample(columns.encode(table, check_finite=False), targets.values, targets.weights)
+        inputs = columns.encode(table, check_finite=False, n_jobs=options.n_jobs)
+        sample = _sample(inputs, targets.values, targets.weights)
+        del inputs  # Rows of no weight may have left it a second copy.
         validation.require_narrow_targets(targets.names, sample.targets)
         with _one_blas_thread(), teamwork(thread_count(options.n_jobs)):
             described = ahead(functools.partial(describe_columns, columns, table, targets))

@@ -11,7 +11,7 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.drift.batch import Schema
 from gvpnet.errors import InputError
-from gvpnet.kernels.threads import row_chunks
+from gvpnet.kernels.threads import map_threads, row_chunks, threads_for
 from gvpnet.model.features import Column, Feature
 from gvpnet.model.frames import (
     all_finite,
@@ -25,6 +25,8 @@ from gvpnet.model.frames import (
 )
 
 __all__ = ["Columns", "frame_names", "is_frame", "require_finite"]
+
+_CHUNK_CELLS = 200_000
 
 
 @dataclass(frozen=True)
@@ -119,11 +121,13 @@ class Columns:
             raise InputError(f"Column {column!r} is a category, which has no order. Use numbers.")
         return next(i for i, feature in enumerate(self.features) if feature.column == index)
 
-    def encode(self, table: Any, *, check_finite: bool = True) -> Floats:
+    def encode(self, table: Any, *, check_finite: bool = True, n_jobs: int | None = 1) -> Floats:
         """Return the matrix of ``read`` alone."""
-        return self.read(table, check_finite=check_finite)[0]
+        return self.read(table, check_finite=check_finite, n_jobs=n_jobs)[0]
 
-    def read(self, table: Any, *, check_finite: bool = True) -> tuple[Floats, tuple[str, ...]]:
+    def read(
+        self, table: Any, *, check_finite: bool = True, n_jobs: int | None = 1
+    ) -> tuple[Floats, tuple[str, ...]]:
         """Return the features, and notes that count unseen levels and unexpected gaps.
 
         Frames are matched by name and their other columns ignored. Arrays and lists of rows are
@@ -137,10 +141,11 @@ class Columns:
             matrix = np.ascontiguousarray(table, dtype=np.float64)
             if not check_finite or all_finite(matrix):
                 return matrix, ()
-        cells = split(table, self.names, positions)
-        encoded = [entry.encode(part) for entry, part in zip(self.entries, cells, strict=True)]
+        n_jobs = threads_for(table.shape[0], n_jobs)
+        pairs = zip(self.entries, split(table, self.names, positions), strict=True)
+        encoded = map_threads(lambda pair: Column.encode(*pair), pairs, n_jobs)
         features = [feature for values, _ in encoded for feature in values]
-        return side_by_side(features), tuple(note for _, note in encoded if note)
+        return side_by_side(features, n_jobs), tuple(note for _, note in encoded if note)
 
     def positions_in(self, table: Any) -> Sequence[int]:
         if self.named and (present := frame_names(table)) is not None:
@@ -156,11 +161,13 @@ class Columns:
         )
 
 
-def side_by_side(features: Sequence[Floats]) -> Floats:
+def side_by_side(features: Sequence[Floats], n_jobs: int | None = 1) -> Floats:
     matrix = np.empty((len(features[0]), len(features)))
-    for chunk in row_chunks(len(matrix)):  # A chunk stays in cache while its columns are filled.
-        for position, feature in enumerate(features):
-            matrix[chunk, position] = feature[chunk]
+
+    def fill(rows: slice) -> None:  # Quicker than writing each column in strides.
+        matrix[rows] = np.array([feature[rows] for feature in features]).T
+
+    map_threads(fill, row_chunks(len(matrix), max(_CHUNK_CELLS // len(features), 512)), n_jobs)
     return matrix
 
 

@@ -14,10 +14,11 @@ import numpy as np
 from gvpnet._types import Bools, Floats
 from gvpnet.errors import InputError
 from gvpnet.kernels.medians import bracketed_medians
+from gvpnet.kernels.threads import map_threads, threads_for
 from gvpnet.model.cells import Cells, as_days, as_number
 from gvpnet.model.columns import Columns
 from gvpnet.model.features import Column
-from gvpnet.model.frames import as_table, frame_names, listed, require_finite, split
+from gvpnet.model.frames import all_finite, as_table, frame_names, listed, require_finite, split
 from gvpnet.tables.cells import BOOLEANS
 
 MAX_ROWS = 50_000_000
@@ -70,15 +71,10 @@ def learn_columns(
     if len(reasons) == len(parts):
         reasons = {}
     notes = [f"Left out column {name!r}, which {why}." for name, why in reasons.items()]
-    entries = []
     medians = _quick_medians(table, weights, n_jobs)
-    for cells, kind, median in zip(parts, kinds, medians, strict=True):
-        if cells.name in reasons:
-            continue
-        entry = (
-            _learn(cells, kind, weights) if np.isnan(median) else Column(cells.name, kind, median)
-        )
-        entries.append(entry)
+    read = [job for job in zip(parts, kinds, medians, strict=True) if job[0].name not in reasons]
+    entries = map_threads(lambda job: _learn(*job, weights), read, threads_for(rows, n_jobs))
+    for (cells, *_), entry in zip(read, entries, strict=True):
         if not cells.stored_kind and _mostly_numerals(entry.levels):
             notes.append(f"Took column {cells.name!r} as a category, since it is stored as text.")
         if twins := _spelled_alike(entry.levels):
@@ -96,7 +92,8 @@ def learn_columns(
 
 def _words(cells: Cells, kept: Bools) -> list[str]:
     words, places = cells.words
-    return [word for place in np.unique(places[kept]) if (word := words[place]) is not None]
+    present = np.flatnonzero(np.bincount(places[kept]))
+    return [word for place in present if (word := words[place]) is not None]
 
 
 def _kind(cells: Cells, kept: Bools) -> str:
@@ -154,19 +151,27 @@ def _quick_medians(table: Any, weights: Floats, n_jobs: int | None) -> list[floa
     return [np.nan] * table.shape[1]
 
 
-def _learn(cells: Cells, kind: str, weights: Floats) -> Column:
+def _learn(cells: Cells, kind: str, quick_median: float, weights: Floats) -> Column:
     if kind == "category":
         return _learn_levels(cells, weights)
-    values = cells.numbers(kind)
-    require_finite(values[:, None], (cells.name,), gaps=True)
-    gaps = np.isnan(values)
-    known = ~gaps & (weights > 0)
-    if not known.any():
+    if not np.isnan(quick_median):
+        return Column(cells.name, kind, quick_median)
+    values, has_gaps = cells.numbers(kind), False
+    if not (all_finite(values) and weights.min() > 0):
+        require_finite(values[:, None], (cells.name,), gaps=True)
+        gaps = np.isnan(values)
+        known, has_gaps = ~gaps & (weights > 0), bool(weights[gaps].any())
+        values, weights = values[known], weights[known]
+    if not len(values):
         return Column(cells.name, kind, gaps=True)
-    counts = weights[known]
-    unequal = counts if counts.min() < counts.max() else None
-    median = np.quantile(values[known], 0.5, method="inverted_cdf", weights=unequal)
-    return Column(cells.name, kind, float(median), bool(weights[gaps].any()))
+    return Column(cells.name, kind, _lower_median(values, weights), has_gaps)
+
+
+def _lower_median(values: Floats, weights: Floats) -> float:
+    if weights.min() < weights.max():
+        return float(np.quantile(values, 0.5, method="inverted_cdf", weights=weights))
+    middle = (len(values) - 1) // 2
+    return float(np.partition(values, middle)[middle])
 
 
 def _learn_levels(cells: Cells, weights: Floats) -> Column:
@@ -213,7 +218,7 @@ def _reasons_to_leave_out(
 
     reasons = {}
     for place, (cells, kind) in enumerate(zip(parts, kinds, strict=True)):
-        if kind != "category" and np.isnan(keys(place)).all():
+        if kind != "category" and np.isnan(cells.numbers(kind)).all(where=kept):
             reasons[cells.name] = "has no values"
         elif _may_identify(cells, kind, kept) and decides(keys(place)):
             reasons[cells.name] = "identifies the rows"

@@ -102,7 +102,7 @@ class Model:
     @_lazy_on_dask
     def predict(self, X: Any, *, n_jobs: int | None = None) -> np.ndarray:
         """Return the predictions, of shape (rows[, outputs]), or the most probable labels."""
-        outputs = self._ask(partial(self.network.predict, n_jobs=n_jobs), X)
+        outputs = self._ask(partial(self.network.predict, n_jobs=n_jobs), X, n_jobs)
         if not self.classes:
             return outputs
         return self.classes_[outputs.argmax(1) if outputs.ndim == 2 else (outputs > 0).astype(int)]
@@ -111,7 +111,7 @@ class Model:
     def decision_function(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """Return the second class's log odds (rows,), or of more classes the logits of each."""
         self._require_classes()
-        return self._ask(partial(self.network.predict, n_jobs=n_jobs), X)
+        return self._ask(partial(self.network.predict, n_jobs=n_jobs), X, n_jobs)
 
     @_lazy_on_dask
     def predict_log_proba(self, X: Any, *, n_jobs: int | None = None) -> Floats:
@@ -139,7 +139,7 @@ class Model:
         def ends(rows: Floats) -> Floats:
             return intervals.around(self.network.predict(rows, n_jobs), rows, multiples, n_jobs)
 
-        return self._ask(ends, X)
+        return self._ask(ends, X, n_jobs)
 
     @_lazy_on_dask
     def gradient(self, X: Any, *, n_jobs: int | None = None) -> Floats:
@@ -148,7 +148,7 @@ class Model:
         There is one for each column of the training table: per day for a date, and NaN for a
         category, which has no slope. A classifier's are those of its logits.
         """
-        slopes = self._ask(partial(self.network.gradient, n_jobs=n_jobs), X)
+        slopes = self._ask(partial(self.network.gradient, n_jobs=n_jobs), X, n_jobs)
         if not self.columns.plain:
             sources = [feature.column for feature in self.columns.features]
             slopes = slopes[..., np.unique(sources, return_index=True)[1]]
@@ -158,7 +158,7 @@ class Model:
     @_lazy_on_dask
     def contributions(self, X: Any, *, n_jobs: int | None = None) -> Floats:
         """Return what each term adds to the intercept: (rows, terms[, outputs])."""
-        return self._ask(partial(self.network.contributions, n_jobs=n_jobs), X)
+        return self._ask(partial(self.network.contributions, n_jobs=n_jobs), X, n_jobs)
 
     @_lazy_on_dask
     def outside(self, X: Any) -> Bools:
@@ -198,9 +198,9 @@ class Model:
         places = [position - before for before, (position, _) in enumerate(self.columns.left_out)]
         return np.insert(values, places, 0.0, axis=-1) if places else values
 
-    def _ask(self, method: Callable[[Floats], _Result], X: Any) -> _Result:
+    def _ask(self, method: Callable[[Floats], _Result], X: Any, n_jobs: int | None = 1) -> _Result:
         """Let the network check the values as it goes, and search for gaps only if it refuses."""
-        rows, notes = self.columns.read(X, check_finite=False)
+        rows, notes = self.columns.read(X, check_finite=False, n_jobs=n_jobs)
         try:
             result = method(rows)
         except InputError:
