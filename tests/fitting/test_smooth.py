@@ -180,8 +180,7 @@ def test_a_long_table_is_ordered_by_hash_and_abridged_to_its_leading_rows():
     inputs, weights = rng.normal(size=(140_000, 3)) * [1, 0, 5], rng.uniform(1, 2, 140_000)
     table = DistinctRows.of(Sample(inputs, inputs[:, :1] ** 2, weights), 0, n_jobs=2)
     np.testing.assert_array_equal(table.originals, np.argsort(row_hashes(inputs, 0)))
-    np.testing.assert_array_equal(table.originals[table.places], np.arange(len(inputs)))
-    np.testing.assert_allclose(table.weights[table.places], weights / weights.mean())
+    np.testing.assert_allclose(table.weights, weights[table.originals] / weights.mean())
 
     problem = Problem.of(table, table.folds(1, 0.2), REGRESSION, warp=False, n_jobs=2)
     frame, whole = problem.frame, Chunk.join(problem.everything())

@@ -16,7 +16,6 @@ from gvpnet.fitting.repeats import MOST_COUNTED, Runs, are_coarse, read_repeats
 from gvpnet.fitting.result import REGRESSION, Sample, Task
 from gvpnet.kernels.hashing import Hashes, row_hashes
 from gvpnet.kernels.sorting import sort_with_order
-from gvpnet.kernels.threads import map_threads, row_chunks
 
 _LARGEST_FOLD = 6000
 _HANDS = 24
@@ -29,8 +28,8 @@ class DistinctRows:
     sample: Sample
     originals: Ints
     """Shape (distinct rows,): where each stands in ``sample``."""
-    places: Ints
-    """Shape (rows,): which distinct row each row of ``sample`` is."""
+    places: Ints | None
+    """Shape (rows,): which distinct row each row of ``sample`` is, if any were merged."""
     weights: Floats
     """Shape (distinct rows,): how many independent observations each one counts for."""
     group_starts: Ints
@@ -42,25 +41,32 @@ class DistinctRows:
     def of(
         cls, sample: Sample, seed: int, n_jobs: int | None = 1, task: Task = REGRESSION
     ) -> "DistinctRows":
-        inputs = row_hashes(sample.inputs, seed, n_jobs)
-        # Without its last two bits, a hash reads as a finite float of the same rank.
-        order, ordered = sort_with_order((inputs >> np.uint64(2)).view(np.float64))
-        # Weights can stand for repeats too, but only a short table's are read as counts.
-        weighted = len(order) <= MOST_COUNTED and (sample.weights != 1).any()
-        if _changes(ordered.view(np.uint64)).all() and not weighted:
-            return cls._without_repeats(sample, order, n_jobs)
-        return cls._with_repeats(sample, inputs, seed, task)
+        return cls.by_hashes(sample, row_hashes(sample.inputs, seed, n_jobs), seed, task)
 
     @classmethod
-    def _without_repeats(cls, sample: Sample, order: Ints, n_jobs: int | None) -> "DistinctRows":
-        numbers, places, weights = np.arange(len(order)), np.empty_like(order), np.empty(len(order))
+    def by_hashes(cls, sample: Sample, inputs: Hashes, seed: int, task: Task) -> "DistinctRows":
+        """The same, given the inputs' hashes."""
+        # Weights can stand for repeats too, but only a short table's are read as counts.
+        weighted = len(inputs) <= MOST_COUNTED and (sample.weights != 1).any()
+        if weighted or (order := _order_if_distinct(inputs)) is None:
+            return cls._with_repeats(sample, inputs, seed, task)
+        return cls._without_repeats(sample, order)
 
-        def fill(rows: slice) -> None:
-            places[order[rows]], weights[rows] = numbers[rows], sample.weights[order[rows]]
+    @classmethod
+    def leading(cls, sample: Sample, inputs: Hashes, count: int) -> "DistinctRows | None":
+        """About this many of the first rows, without sorting the rest.
 
-        map_threads(fill, row_chunks(len(order), 65_536), n_jobs)
-        weights /= weights.mean()
-        return cls(sample, order, places, weights, numbers)
+        None if any of them repeat, or if they are so few that many of the rest must.
+        """
+        rows = np.flatnonzero(inputs < np.uint64(count * (2**64 // len(inputs))))
+        order = _order_if_distinct(inputs[rows]) if len(rows) > count - 6 * count**0.5 else None
+        return None if order is None else cls._without_repeats(sample, rows[order])
+
+    @classmethod
+    def _without_repeats(cls, sample: Sample, order: Ints) -> "DistinctRows":
+        equal = sample.weights.min() == sample.weights.max()
+        weights = np.ones(len(order)) if equal else sample.weights[order]
+        return cls(sample, order, None, weights / weights.mean(), np.arange(len(order)))
 
     @classmethod
     def _with_repeats(cls, sample: Sample, inputs: Hashes, seed: int, task: Task) -> "DistinctRows":
@@ -121,6 +127,10 @@ class DistinctRows:
         labels = np.full(len(self), -1, dtype=np.int8)
         for label, fold in enumerate(folds):
             labels[fold] = label
+        if self.places is None:
+            by_row = np.full(len(self.sample.weights), -1, dtype=np.int8)
+            by_row[held := self.originals[: len(predictions)]] = labels[: len(predictions)]
+            return by_row, predictions[np.argsort(held)], None
         labels = labels[self.places]
         held = self.places[labels >= 0]
         if not self.dealt:
@@ -143,6 +153,12 @@ def _deal(counts: Ints, seed: int) -> tuple[Ints, Floats, Ints]:
     # Part of a hand is a poor sample if its rows are few and heavy.
     groups = hand if len(rows) <= 4 * _LARGEST_FOLD else np.arange(len(rows))
     return rows, hands[hand, rows] / counts[rows], np.flatnonzero(_changes(groups))
+
+
+def _order_if_distinct(hashes: Hashes) -> Ints | None:
+    # Without its last two bits, a hash reads as a finite float of the same rank.
+    order, ordered = sort_with_order((hashes >> np.uint64(2)).view(np.float64))
+    return order if _changes(ordered.view(np.uint64)).all() else None
 
 
 def _changes(keys: Hashes | Ints) -> Bools:

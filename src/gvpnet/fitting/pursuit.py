@@ -10,6 +10,7 @@ from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
 from gvpnet.fitting.smooth import passes
 from gvpnet.fitting.smooth.curves import Curves
+from gvpnet.fitting.smooth.head_start import Shuffled, readying
 from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import (
     Member,
@@ -34,7 +35,6 @@ _SPARE_TERMS = 3
 _ROUNDS = 10
 _SEARCH_ROWS = 8000
 _REFINING_ROWS = 24_000
-_LARGE_TABLE = 50_000
 _ABOUT_AS_GOOD = 1.03
 _MOST_SCREENINGS = 3
 _OVERFIT_MARGIN = 1.05
@@ -49,18 +49,17 @@ def fit_pursuit(
     sample: Sample, options: RunOptions, n_terms: int | None, task: Task = REGRESSION
 ) -> Fit:
     """Fit ``n_terms`` terms or, given None, the fewest whose held-out error is near the best."""
-    table = DistinctRows.of(sample, options.seed, options.n_jobs, task)
-    folds = table.folds(1 if options.source or len(table) > _LARGE_TABLE else _FOLDS, 1 / _FOLDS)
+    table = Shuffled(sample, options, task)
+    folds = table.leading.folds(1 if options.source or table.is_long else _FOLDS, 1 / _FOLDS)
     problem = Problem.of(
-        table, folds, task, warp=False, source=options.source, n_jobs=options.n_jobs
+        table.leading, folds, task, warp=False, source=options.source, n_jobs=options.n_jobs
     )
     if problem.is_level:
-        return problem.level_result()
-    abridged = replace(problem, abridged=len(table) > _LARGE_TABLE)
+        return replace(problem, table=table.whole()).level_result()
+    all_rows = readying(problem, table) if table.is_long else Problem.whole
+    abridged = replace(problem, abridged=table.is_long)
     members, errors = _search_useful_inputs(abridged, options, n_terms)
     problem = members[0].problem
-    if problem.abridged:
-        problem = replace(problem, abridged=False)
     notes: tuple[str, ...] = ()
     if n_terms is None:
         n_terms = _fewest_terms(problem, errors)
@@ -68,10 +67,10 @@ def fit_pursuit(
             notes = (f"The search stops at {n_terms} terms, and more may predict better.",)
 
     options.progress("Refining the terms", 0.85)
-    surplus = len(problem.folds) == 1 and _fewest_terms(problem, errors) < n_terms
+    surplus = len(problem.folds) == 1 and _suffices(problem, errors, n_terms)
     n_jobs = member_threads(members, n_terms)
-    refine = partial(map_threads, partial(_refine, size=n_terms, surplus=surplus), members, n_jobs)
-    states, rows = call_threads([refine, problem.whole], options.n_jobs)
+    states = map_threads(partial(_refine, size=n_terms, surplus=surplus), members, n_jobs)
+    rows = all_rows(problem)
     errors[n_terms] = pooled_error(members, n_terms)
     best = _fit_all_rows(rows, states, n_jobs)
     held_out = [member.predict_held_out(member.by_size[n_terms]) for member in members]
@@ -81,7 +80,7 @@ def fit_pursuit(
     curves = best.curves.scaled(share)
     network = trace([curves], best.priors.noise, problem.frame, rows, merge=False)
     held_out = [predictions * share[:, None] for predictions in held_out]
-    overfit = _most_overfit(curves, problem.table)
+    overfit = _most_overfit(curves, table.whole())
     return problem.result(
         network, held_out, notes=notes, error_by_terms=errors, most_overfit=overfit
     )
@@ -108,8 +107,8 @@ def _search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | No
     members, errors = _search(whole, options, n_terms)
     tried: list[set[int]] = [set()]
     for _ in range(_MOST_SCREENINGS if len(whole.table) >= _FEWEST_JUDGES else 0):
-        size, task = min(errors, key=errors.__getitem__), members[0].problem.frame.task
-        ignored = {*task.ignored, *idle_inputs(members, size, whole.frame.n_mixed).tolist()}
+        size = min(errors, key=errors.__getitem__)
+        ignored = {*tried[-1], *idle_inputs(members, size, whole.frame.n_mixed).tolist()}
         ignored -= set(missed_inputs(whole, members, size).tolist())
         if ignored in tried:
             break
@@ -125,6 +124,12 @@ def _search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | No
 def _fewest_terms(problem: Problem, errors: dict[int, float]) -> int:
     near_best = _ABOUT_AS_GOOD * min(errors.values()) + problem.negligible_error
     return min(size for size, error in errors.items() if error <= near_best)
+
+
+def _suffices(problem: Problem, errors: dict[int, float], size: int) -> bool:
+    """Whether fewer terms did about as well, or more were tried and did no better."""
+    is_best = size < max(errors) and errors[size] == min(errors.values())
+    return is_best or _fewest_terms(problem, errors) < size
 
 
 def _borne_out(members: list[Member], held_out: list[Floats]) -> Floats:

@@ -47,8 +47,6 @@ class Task:
     """The inputs that each category became: its indicators, and last its code if it has one."""
     monotone: Mapping[int, int] = field(default_factory=dict)
     """For each constrained input, 1 if every output must rise with it or -1 if it must fall."""
-    ignored: tuple[int, ...] = ()
-    """Inputs that the smooth terms must not read."""
 
 
 REGRESSION = Task()

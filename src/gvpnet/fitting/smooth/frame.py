@@ -72,7 +72,7 @@ class Frame:
         if np.isinf(widths[widest := int(widths.argmax())]):
             raise RangeOverflowError(widest, box.lower[widest], box.upper[widest])
         mixed = widths >= _NARROWEST
-        mixed[[*task.codes, *task.ignored]] = False
+        mixed[list(task.codes)] = False
         if len(some.inputs) > 100 * _FEWEST_EXCEPTIONS:
             usual = np.median(some.inputs[: 2 * _FEWEST_EXCEPTIONS + 1], axis=0)
             varied = mixed & ((some.inputs != usual).sum(axis=0) >= _FEWEST_EXCEPTIONS)
@@ -89,6 +89,13 @@ class Frame:
         if task.classify:
             moments = np.zeros(len(targets.lower)), np.ones(len(targets.lower))
         return cls(box, columns, means, scales, tuple(filter(None, warps)), *moments, task)
+
+    def ignoring(self, inputs: set[int]) -> "Frame":
+        """A frame with no warps, less these inputs. The other features keep their bits."""
+        kept = ~np.isin(self.columns, list(inputs))
+        return replace(
+            self, columns=self.columns[kept], means=self.means[kept], scales=self.scales[kept]
+        )
 
     @cached_property
     def form(self) -> Form:

@@ -49,15 +49,16 @@ class Problem:
         return cls(table, frame, folds, source, n_jobs)
 
     def ignoring(self, inputs: set[int]) -> "Problem":
-        """The same problem with no other inputs left out than these, and no warps."""
-        task = replace(self.frame.task, ignored=tuple(sorted(inputs)))
-        some = self.table.take(slice(_MOMENT_ROWS))
-        frame = Frame.fit(self.table.sample, some, task, warp=False, box=self.frame.box)
-        return replace(self, frame=frame)
+        """The same problem without these inputs. It must have no warps."""
+        return replace(self, frame=self.frame.ignoring(inputs))
 
     @cached_property
     def parts(self) -> list[list[Chunk]]:
         """The chunks of each fold, and last those of the rows in no fold."""
+        return self.new_parts()
+
+    def new_parts(self) -> list[list[Chunk]]:
+        """The same, without the lock that Python 3.11 shares among every problem's ``parts``."""
         start, stop = self.folds[-1].stop if self.folds else 0, len(self.table)
         rest = slice(start, min(stop, start + SAMPLED_ROWS) if self.abridged else stop)
         # The system provides one large block much sooner than many small ones.
@@ -86,7 +87,9 @@ class Problem:
 
     def whole(self) -> Rows:
         """Everything, and the rest of the source if there is one."""
-        rows = self.everything()
+        return self.with_source(self.everything())
+
+    def with_source(self, rows: Rows) -> Rows:
         if not self.source:
             return rows
         return StreamedRows(rows.chunks, self.source, self.frame.chunk, n_jobs=rows.n_jobs)
