@@ -178,7 +178,7 @@ def _finish(member: Member, size: int, judged_size: int, lines: list[detail.Line
     states = {s: _on_own_rows(member, s) for s in {size, judged_size}}
     state = states[judged_size]
     details = _details([state.curves], state.priors.noise, member.rows, lines)
-    final = finish(states[size], member.problem.whole())
+    final = finish(states[size], member.problem.whole(), averaged=True)
     return _Finished(final, state.curves, details, member.by_size[0].curves)
 
 

@@ -12,24 +12,31 @@ def add_hat_sums(
 ) -> None:
     """Add the normal equations of a piecewise-linear fit along each line.
 
-    ``positions`` (lines, rows) are measured in knots and clamped to them; ``residuals`` is
+    ``positions`` (lines, rows) are measured in two or more knots, and clamped; ``residuals`` is
     (outputs, rows). ``bands`` (lines, 2, knots) takes the Gram matrix's diagonal and
     subdiagonal, and ``moments`` (lines, outputs, knots) the right-hand sides.
     """
-    last = bands.shape[2] - 1
-    for line in range(positions.shape[0]):
-        for row in range(positions.shape[1]):
-            position = min(max(positions[line, row], 0.0), last)
-            knot = min(int(position), last - 1)
-            share = position - knot
+    last, count, one = bands.shape[2] - 1.0, len(weights), np.uint32(1)
+    knots, shares = np.empty(count, np.uint32), np.empty(count)
+    for line in range(len(positions)):
+        along, diagonal, below = positions[line], bands[line, 0], bands[line, 1]
+        for row in range(count):  # Apart from the sums, so that it vectorises.
+            position = min(along[row], last) if along[row] > 0.0 else 0.0
+            knots[row] = knot = np.uint32(min(position, last - 1))
+            shares[row] = position - knot
+        for row in range(count):
+            knot, share = knots[row], shares[row]
             right = weights[row] * share
             left = weights[row] - right
-            bands[line, 0, knot] += left * (1.0 - share)
-            bands[line, 0, knot + 1] += right * share
-            bands[line, 1, knot] += left * share
-            for output in range(residuals.shape[0]):
-                moments[line, output, knot] += left * residuals[output, row]
-                moments[line, output, knot + 1] += right * residuals[output, row]
+            diagonal[knot] += left * (1.0 - share)
+            diagonal[knot + one] += right * share
+            below[knot] += left * share
+        for output in range(len(residuals)):
+            sums, values = moments[line, output], residuals[output]
+            for row in range(count):
+                pull = weights[row] * values[row]
+                sums[knots[row]] += pull * (1.0 - shares[row])
+                sums[knots[row] + one] += pull * shares[row]
 
 
 @summing_kernel

@@ -29,6 +29,7 @@ _FIRST_DAMPING = 0.01
 _CURVATURE_ROWS = 30_000
 _ROWS_PER_PARAMETER = 3
 _FEWEST_CURVATURE_ROWS = 800
+_NOISY = 1e-3
 _STEPS = 3
 _MOST_MOTION = 0.01
 _LOGISTIC_CURVATURE = 0.1
@@ -104,10 +105,14 @@ def settle(state: State, rows: Rows) -> State:
     return replace(state, curves=clipped(replace(settled, free=state.curves.free)))
 
 
-def finish(state: State, rows: Rows) -> State:
-    """The last round, on all the rows. Very many are not settled, as each pass is dear."""
+def finish(state: State, rows: Rows, *, averaged: bool = False) -> State:
+    """The last round, on all the rows.
+
+    Very many are not settled, as each pass is dear. Nor is a noisy fit that will be ``averaged``
+    with others, whose mean gains nothing by it.
+    """
     state = improve(replace(state, error=np.inf), rows, 1)
-    if rows.weight > _CURVATURE_ROWS:
+    if rows.weight > _CURVATURE_ROWS or (averaged and state.error > _NOISY):
         return replace(state, curves=clipped(state.curves))
     return settle(state, rows)
 
