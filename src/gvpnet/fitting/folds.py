@@ -48,8 +48,9 @@ class DistinctRows:
         """The same, given the inputs' hashes."""
         # Weights can stand for repeats too, but only a short table's are read as counts.
         weighted = len(inputs) <= MOST_COUNTED and (sample.weights != 1).any()
-        if weighted or (order := _order_if_distinct(inputs)) is None:
-            return cls._with_repeats(sample, inputs, seed, task)
+        order, tied = _sorted(inputs)
+        if weighted or len(tied):
+            return cls._with_repeats(sample, inputs, order, tied, seed, task)
         return cls._without_repeats(sample, order)
 
     @classmethod
@@ -59,8 +60,10 @@ class DistinctRows:
         None if any of them repeat, or if they are so few that many of the rest must.
         """
         rows = np.flatnonzero(inputs < np.uint64(count * (2**64 // len(inputs))))
-        order = _order_if_distinct(inputs[rows]) if len(rows) > count - 6 * count**0.5 else None
-        return None if order is None else cls._without_repeats(sample, rows[order])
+        if len(rows) < count - 6 * count**0.5:
+            return None
+        order, tied = _sorted(inputs[rows])
+        return None if len(tied) else cls._without_repeats(sample, rows[order])
 
     @classmethod
     def _without_repeats(cls, sample: Sample, order: Ints) -> "DistinctRows":
@@ -69,9 +72,11 @@ class DistinctRows:
         return cls(sample, order, None, weights / weights.mean(), np.arange(len(order)))
 
     @classmethod
-    def _with_repeats(cls, sample: Sample, inputs: Hashes, seed: int, task: Task) -> "DistinctRows":
-        targets = row_hashes(sample.targets, seed + 1)
-        order = np.lexsort((targets, inputs))
+    def _with_repeats(
+        cls, sample: Sample, inputs: Hashes, order: Ints, tied: Ints, seed: int, task: Task
+    ) -> "DistinctRows":
+        targets, alike = row_hashes(sample.targets, seed + 1), order[tied]
+        order[tied] = alike[np.lexsort((targets[alike], inputs[alike]))]
         new_run = _changes(inputs[order]) | _changes(targets[order])
         run_of, firsts = np.empty_like(order), order[new_run]
         run_of[order] = np.cumsum(new_run) - 1
@@ -155,10 +160,12 @@ def _deal(counts: Ints, seed: int) -> tuple[Ints, Floats, Ints]:
     return rows, hands[hand, rows] / counts[rows], np.flatnonzero(_changes(groups))
 
 
-def _order_if_distinct(hashes: Hashes) -> Ints | None:
+def _sorted(hashes: Hashes) -> tuple[Ints, Ints]:
+    """The order of these hashes, and the places in it of those that may equal a neighbour."""
     # Without its last two bits, a hash reads as a finite float of the same rank.
     order, ordered = sort_with_order((hashes >> np.uint64(2)).view(np.float64))
-    return order if _changes(ordered.view(np.uint64)).all() else None
+    first = _changes(ordered.view(np.uint64))
+    return order, np.flatnonzero(~(first & np.append(first[1:], True)))
 
 
 def _changes(keys: Hashes | Ints) -> Bools:
