@@ -164,3 +164,11 @@ def test_a_stream_keeps_one_budget(monitor):
 def test_bad_input_is_explained(monitor, act, message):
     with pytest.raises(InputError, match=message):
         act(monitor)
+
+
+@pytest.mark.parametrize("rows", [2000, 8000])
+def test_bins_are_no_new_values_once_their_gaps_are_gone(rows):
+    ages = np.random.default_rng(0).integers(1, 20, rows)
+    ages[0] = 0
+    old = pd.DataFrame({"age": pd.cut(ages, [0, 5, 10, 20])})
+    assert not DriftMonitor().fit(old).check(old.dropna()).drifted

@@ -170,3 +170,13 @@ def test_threads_learn_and_encode_a_frame_alike(rows):
     features = columns.encode(table, n_jobs=3)
     assert_array_equal(features, columns.encode(table))
     assert_array_equal(features[:, 0], table["x"])
+
+
+@pytest.mark.parametrize("rows", [40, 6000])
+def test_bins_keep_their_levels_whether_or_not_the_column_has_gaps(rows):
+    gappy = pd.DataFrame({"age": pd.cut(np.arange(rows) % 20, [0, 5, 10, 20])})
+    full = gappy.dropna()
+    for trained, new in (gappy, full), (full, gappy):
+        columns = learn_columns(trained)[0]
+        features = columns.encode(new)[new["age"].notna()]
+        assert_array_equal(features, columns.encode(trained)[trained["age"].notna()])

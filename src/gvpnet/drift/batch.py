@@ -9,6 +9,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from gvpnet._levels import factorised
 from gvpnet.errors import InputError
 
 Column = NDArray[Any]
@@ -129,10 +130,9 @@ def _cells(column: Any) -> Iterator[Any]:
 
 
 def _labels(column: Any) -> Column:
-    labels = (
-        cell if cell is None or type(cell) is str else _label(cell) for cell in _cells(column)
-    )
-    return np.fromiter(labels, dtype=object, count=len(column))
+    cells, rows = factorised(column) or (_cells(column), slice(None))
+    labels = (cell if cell is None or type(cell) is str else _label(cell) for cell in cells)
+    return np.fromiter(labels, dtype=object)[rows]
 
 
 def _label(cell: Any) -> str | None:

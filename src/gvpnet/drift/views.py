@@ -7,6 +7,7 @@ from itertools import repeat
 
 import numpy as np
 
+from gvpnet._levels import level_codes
 from gvpnet._types import Floats, Ints
 from gvpnet.drift.batch import Column
 from gvpnet.drift.tree import Tree, flat_tree, median_tree
@@ -95,8 +96,7 @@ def count_numbers(edges: Floats, values: Floats, weights: Floats | None) -> Ints
 
 
 def count_levels(levels: tuple[str, ...], values: Column, weights: Floats | None) -> Ints:
-    places: dict[str | None, int] = {level: place for place, level in enumerate(levels)}
-    places[None] = len(levels) + 1
+    places = level_codes(levels) | {None: len(levels) + 1}
     leaves = np.fromiter(map(places.get, values, repeat(len(levels))), np.int64, len(values))
     if weights is not None:
         return _effective(leaves, weights, len(levels) + 2)

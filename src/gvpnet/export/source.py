@@ -68,8 +68,8 @@ def _numbers(column: Column, cells: Cells) -> Floats:
     if column.kind != "category":
         return cells.numbers(column.kind)
     words, places = cells.words
-    codes = {level: float(code) for code, level in enumerate(column.levels)} | {None: np.nan}
-    return np.array([codes.get(word, -1.0) for word in words])[places]
+    codes = column.code_of | {None: np.nan}
+    return np.array([codes.get(word, -1.0) for word in words], dtype=np.float64)[places]
 
 
 def gap_value(column: Column) -> float:

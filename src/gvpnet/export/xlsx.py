@@ -172,7 +172,8 @@ def _cases(model: Model, X: Any) -> list[Sequence[Any]]:
     for column, cells in zip(columns, source.cells_of(model, X), strict=True):
         if column.kind == "category":
             words, places = cells.words
-            table.append([words[place] for place in places])
+            known = [column.levels[column.code_of[w]] if w in column.code_of else w for w in words]
+            table.append([known[place] for place in places])
         else:
             values = cells.numbers(column.kind) + _SERIAL_OF_1970 * (column.kind == "date")
             table.append(np.where(np.isnan(values), np.array(None), values).tolist())

@@ -10,13 +10,13 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 
+from gvpnet._levels import factorised
 from gvpnet._types import Floats, Ints
 from gvpnet.errors import InputError
 from gvpnet.tables.cells import BOOLEANS, NUMBER_GAPS
 
 SECONDS_PER_DAY = 86_400
 
-_LONG = 5000
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
 _ISO_DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
 
@@ -46,7 +46,7 @@ class Cells:
     @cached_property
     def words(self) -> tuple[list[str | None], Ints]:
         """The distinct cells as ``spelled``, and each row's place among them."""
-        cells, rows = _factorised(self.column)
+        cells, rows = factorised(self.column) or (self._each_cell(), slice(None))
         try:
             texts = [cell if type(cell) is str else spelled(cell) for cell in cells]
         except TypeError as error:
@@ -54,6 +54,11 @@ class Cells:
         places: dict[str | None, int] = {}
         place = {t: places.setdefault(spelled(t), len(places)) for t in dict.fromkeys(texts)}
         return list(places), np.fromiter(map(place.get, texts), np.int64, len(texts))[rows]
+
+    def _each_cell(self) -> list[Any]:
+        if not isinstance(self.column, np.ndarray):
+            return self.column.to_list()
+        return list(self.column) if self.column.dtype.kind in "mM" else self.column.tolist()
 
     def numbers(self, kind: str = "number") -> Floats:
         """Return floats with NaN for a gap. Dates are days since 1970, and durations seconds."""
@@ -70,27 +75,6 @@ class Cells:
                 "Correct the cell, or leave it empty."
             )
         return np.array(values, dtype=np.float64)[places]
-
-
-def _factorised(column: Any) -> tuple[list[Any], Ints | slice]:
-    """Cells, and which of them each row holds. Only typed text is spared a cell for each row."""
-    if isinstance(column, np.ndarray):
-        return list(column) if column.dtype.kind in "mM" else column.tolist(), slice(None)
-    is_pandas = column.implementation.is_pandas()
-    # Among objects, 1 and True would be taken as equal.
-    untyped = is_pandas and column.to_native().dtype == object
-    if untyped or len(column) < _LONG or column.dtype not in (nw.String, nw.Categorical, nw.Enum):
-        return column.to_list(), slice(None)
-    if is_pandas:  # Narwhals would merge two frames, which is no quicker than Python.
-        rows, cells = column.to_native().factorize(use_na_sentinel=False)
-        return cells.tolist(), rows
-    filled = column.drop_nulls()
-    cells = filled.unique(maintain_order=True).to_list()
-    rows = np.full(len(column), len(cells))
-    if cells:
-        numbered = filled.replace_strict(cells, list(range(len(cells))), return_dtype=nw.Int64)
-        rows[~column.is_null().to_numpy()] = numbered.to_numpy()
-    return cells + [None] * (len(filled) < len(column)), rows
 
 
 def spelled(cell: Any) -> str | None:

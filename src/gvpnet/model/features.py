@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gvpnet._levels import level_codes
 from gvpnet._types import Floats
 from gvpnet.model.cells import SECONDS_PER_DAY, Cells
 from gvpnet.model.frames import all_finite, require_finite
@@ -89,7 +90,7 @@ class Column:
 
     def _encode_levels(self, cells: Cells) -> tuple[list[Floats], str | None]:
         words, places = cells.words
-        codes = np.array([self._codes.get(word, -1) for word in words], dtype=np.float64)
+        codes = np.array([self.code_of.get(word, -1) for word in words], dtype=np.float64)
         by_word = [
             np.where(codes < 0, share, codes == level)
             for level, share in zip(self.indicated, self.shares, strict=True)
@@ -105,8 +106,8 @@ class Column:
         )
 
     @cached_property
-    def _codes(self) -> dict[str | None, int]:
-        return {level: code for code, level in enumerate(self.levels)}
+    def code_of(self) -> dict[str | None, int]:
+        return level_codes(self.levels)
 
     def _level_label(self, level: int) -> str:
         word = self.levels[level]

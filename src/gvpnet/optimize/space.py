@@ -202,7 +202,7 @@ def _levels(column: Column, bounds: Mapping[str, Any], fixed: Mapping[str, Any])
         if name in bounds and spelled(fixed[name]) not in words:
             raise InputError(f"Input {name!r} is fixed outside its own bounds. Drop either.")
         words = [spelled(fixed[name])]
-    codes = {level: code for code, level in enumerate(column.levels)}
+    codes = column.code_of
     for word in words or [""]:
         if word not in codes:
             raise InputError(f"Input {name!r} has no level {word!r}. Use {listed(known)}.")
