@@ -40,6 +40,8 @@ def factorised(column: Any) -> tuple[list[Any], Ints] | None:
         return _of_pandas(column.to_native())
     filled = column.drop_nulls()
     cells = filled.unique(maintain_order=True).to_list()
+    if not all(isinstance(cell, str) for cell in cells):  # Arrow cannot look up every type.
+        return None
     places = np.full(len(column), len(cells))
     if cells:
         known = filled.replace_strict(cells, list(range(len(cells))), return_dtype=nw.Int64)

@@ -1,5 +1,5 @@
 import json
-from datetime import date
+from datetime import date, datetime
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from gvpnet import InputError
+from gvpnet.drift.batch import Batch, Schema
 from gvpnet.model import encoding
 from gvpnet.model.cells import spelled
 from gvpnet.model.columns import Columns
@@ -180,3 +181,21 @@ def test_bins_keep_their_levels_whether_or_not_the_column_has_gaps(rows):
         columns = learn_columns(trained)[0]
         features = columns.encode(new)[new["age"].notna()]
         assert_array_equal(features, columns.encode(trained)[trained["age"].notna()])
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [lambda t: t, pl.from_arrow, lambda t: t.to_pandas(types_mapper=pd.ArrowDtype)],
+    ids=["arrow", "polars", "pandas"],
+)
+def test_huge_whole_numbers_and_far_dates_are_read_from_any_frame(convert):
+    days = [datetime(9999, 12, 31), None, datetime(1970, 1, 2)]
+    table = convert(pa.table({"ticks": [2**60 + 1, None, 1], "until": days}))
+    features = learn_columns(table)[0].encode(table)
+    assert_array_equal(features[:, ::2], [[2.0**60, 2_932_896], [1, 1], [1, 1]])
+    assert_array_equal(Batch.read(table, Schema.of(table)).columns["ticks"], [2.0**60, np.nan, 1])
+
+
+def test_the_widest_whole_numbers_are_numbers():
+    table = pl.DataFrame({"a": [1, 2**70]}, {"a": pl.Int128})
+    assert_array_equal(learn_columns(table)[0].encode(table), [[1], [2.0**70]])

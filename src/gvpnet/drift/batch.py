@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gvpnet._levels import factorised
+from gvpnet._numbers import stored_numbers
 from gvpnet.errors import InputError
 
 Column = NDArray[Any]
@@ -147,15 +148,7 @@ def _numbers(column: Any, kind: str) -> tuple[Column, bool]:
     if _stored_kind(column) != kind:
         parsed = [np.nan if cell is None else _parse(cell, kind) for cell in _cells(column)]
         return np.array(parsed, dtype=np.float64), None not in parsed
-    if isinstance(column, np.ndarray):
-        if kind == "date":
-            return (column - np.datetime64(0, "s")) / np.timedelta64(1, "s"), True
-        return np.asarray(column, dtype=np.float64), True
-    if kind == "date" or column.dtype == nw.Duration:
-        clock = column.dt
-        ticks = clock.timestamp("us") if kind == "date" else clock.total_microseconds()
-        return np.asarray(ticks.cast(nw.Float64).to_numpy(), dtype=np.float64) / 1e6, True
-    return np.asarray(column.cast(nw.Float64).to_numpy(), dtype=np.float64), True
+    return stored_numbers(column), True
 
 
 def _parse(cell: Any, kind: str) -> float | None:

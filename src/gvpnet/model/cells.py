@@ -11,6 +11,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 
 from gvpnet._levels import factorised
+from gvpnet._numbers import stored_numbers
 from gvpnet._types import Floats, Ints
 from gvpnet.errors import InputError
 from gvpnet.tables.cells import BOOLEANS, NUMBER_GAPS
@@ -63,7 +64,7 @@ class Cells:
     def numbers(self, kind: str = "number") -> Floats:
         """Return floats with NaN for a gap. Dates are days since 1970, and durations seconds."""
         if self.stored_kind == kind:
-            stored = _stored_numbers(self.column)
+            stored = stored_numbers(self.column)
             return stored / SECONDS_PER_DAY if kind == "date" else stored
         words, places = self.words
         values = list(map(as_days if kind == "date" else as_number, words))
@@ -118,18 +119,3 @@ def as_days(word: str | None) -> float | None:
             moment = datetime.fromisoformat(word.strip())
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() / SECONDS_PER_DAY
     return None
-
-
-def _stored_numbers(column: Any) -> Floats:
-    """Dates and durations give seconds."""
-    if isinstance(column, np.ndarray):
-        if column.dtype.kind == "M":
-            column = column - np.datetime64(0, "s")
-        if column.dtype.kind == "m":
-            column = column / np.timedelta64(1, "s")
-        return np.asarray(column, dtype=np.float64)
-    if column.dtype == nw.Duration:
-        return _stored_numbers(column.dt.total_microseconds()) / 1e6
-    if column.dtype in (nw.Date, nw.Datetime):
-        return _stored_numbers(column.dt.timestamp("us")) / 1e6
-    return np.asarray(column.cast(nw.Float64).to_numpy(), dtype=np.float64)
