@@ -11,14 +11,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import ThreadpoolController
 
 from gvpnet._types import Bools, Floats
 from gvpnet.errors import FitWarning, InputError
-from gvpnet.estimators import validation
+from gvpnet.estimators import scoring, validation
 from gvpnet.estimators.advice import level_end_notes
 from gvpnet.estimators.evidence import describe_columns, documented_model
 from gvpnet.estimators.labels import Targets, class_targets
@@ -220,9 +219,8 @@ class NetworkRegressor(RegressorMixin, NetworkEstimator):
         return self._ask(self._fitted().predict_interval, X, coverage=coverage, n_jobs=self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return R squared. Of Dask collections, the targets and predictions are gathered."""
-        y, predicted, weights = computed(y, self.predict(X), sample_weight)
-        return r2_score(y, predicted, sample_weight=weights)
+        """Return R squared, over the rows that have a target. Dask collections are gathered."""
+        return scoring.r_squared(*computed(y, self.predict(X), sample_weight))
 
     def _targets(self, y: Any, weights: Floats) -> Targets:
         names, values = validation.numeric_targets(y, len(weights))
@@ -258,9 +256,8 @@ class NetworkClassifier(ClassifierMixin, NetworkEstimator):
         return self._ask(self._fitted().predict_log_proba, X, n_jobs=self.n_jobs)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Return the accuracy. Of Dask collections, the labels and predictions are gathered."""
-        y, predicted, weights = computed(y, self.predict(X), sample_weight)
-        return accuracy_score(y, predicted, sample_weight=weights)
+        """Return the accuracy, over the rows that have a label. Dask collections are gathered."""
+        return scoring.accuracy(*computed(y, self.predict(X), sample_weight))
 
     def _targets(self, y: Any, weights: Floats) -> Targets:
         return class_targets(y, weights, self.class_weight)
