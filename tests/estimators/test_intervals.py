@@ -1,8 +1,10 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import stats
 
 from gvpnet import (
     GVPRegressor,
@@ -140,3 +142,27 @@ def test_pursuit_covers_a_noise_free_target_at_about_the_stated_rate(seed):
     y = np.sin(2 * X[:, 0] + X[:, 1]) + X[:, 2] * X[:, 3]
     fitted = ProjectionPursuitRegressor(n_terms=3).fit(X[:2000], y[:2000])
     assert 0.87 < covered(fitted.predict_interval(X[2000:]), y[2000:]).mean() < 0.97
+
+
+def by_site(effects, prefix, rows, rng):
+    sites, x = rng.integers(len(effects), size=rows), rng.normal(size=rows)
+    X = pd.DataFrame({"x": x, "site": pd.Categorical([f"{prefix}{site}" for site in sites])})
+    return X, x + effects[sites] + 0.2 * rng.normal(size=rows)
+
+
+@pytest.mark.filterwarnings("ignore:Column 'site' has a level that training did not see")
+@pytest.mark.parametrize("levels", [16, 60])
+@pytest.mark.parametrize("spread", [0, 1])
+def test_intervals_cover_unseen_levels_as_far_as_the_known_ones_differ(levels, spread, tmp_path):
+    rng = np.random.default_rng(0)
+    effects = spread * stats.norm.ppf((rng.permutation(levels) + 0.5) / levels)
+    X, y = by_site(effects, "old", 1500, rng)
+    model = quick(extrapolation="linear").fit(X, y)
+    new, actual = by_site(spread * rng.normal(size=1000), "new", 2000, rng)
+    save(model, tmp_path / "model.gvp")
+    lower, upper = load(tmp_path / "model.gvp").predict_interval(new).T
+    assert 0.85 < np.mean((lower < actual) & (actual < upper)) < 0.96
+    mixed = model.predict_interval(pd.concat([X[:5], new[:5]]).astype({"site": "category"}))
+    assert_array_equal(mixed[:5], model.predict_interval(X[:5]))
+    assert_array_equal(mixed[5:].T, [lower[:5], upper[:5]])
+    assert np.ptp(mixed[:5], axis=1).max() < 1

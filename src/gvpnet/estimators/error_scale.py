@@ -54,7 +54,7 @@ def fit_intervals(features: Floats, calibration: Calibration, codes: Sequence[in
                 table = np.outer(values, np.arange(outputs) == output)
                 terms.append(Term(np.eye(1, width, column)[0], knots, table))
     scale = Network(intercept, terms, box.lower, box.upper, box.origin)
-    return Intervals(scale, errors / np.exp(intercept + logs))
+    return Intervals(scale, errors / np.exp(intercept + logs), widens=True)
 
 
 def for_all_rows(

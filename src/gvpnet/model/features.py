@@ -88,14 +88,18 @@ class Column:
             f"Used its median, {self.features(0)[0].show(self.fill)}."
         )
 
-    def _encode_levels(self, cells: Cells) -> tuple[list[Floats], str | None]:
-        words, places = cells.words
-        codes = np.array([self.code_of.get(word, -1) for word in words], dtype=np.float64)
-        by_word = [
+    def of_codes(self, codes: Floats) -> list[Floats]:
+        """A category's features at these levels' places, where -1 is an unseen level."""
+        indicators = [
             np.where(codes < 0, share, codes == level)
             for level, share in zip(self.indicated, self.shares, strict=True)
         ]
-        values = [feature[places] for feature in by_word + [codes] * self.coded]
+        return indicators + [codes] * self.coded
+
+    def _encode_levels(self, cells: Cells) -> tuple[list[Floats], str | None]:
+        words, places = cells.words
+        codes = np.array([self.code_of.get(word, -1) for word in words], dtype=np.float64)
+        values = [feature[places] for feature in self.of_codes(codes)]
         if not (codes < 0).any():
             return values, None
         example = words[int(np.argmax(codes < 0))]

@@ -130,11 +130,15 @@ def _header(model: Model) -> dict[str, Any]:
         "targets": model.targets,
         "classes": [c if isinstance(c, str | int | float) else str(c) for c in model.classes],
         **_network_header(model.network),
-        "intervals": model.intervals and _network_header(model.intervals.scale),
+        "intervals": model.intervals and _intervals_header(model.intervals),
         "training": {"rows": model.training.rows, "sampled_rows": model.training.sampled_rows},
         "notes": model.notes,
         "reference": model.reference and reference_header(model.reference),
     }
+
+
+def _intervals_header(intervals: Intervals) -> dict[str, Any]:
+    return _network_header(intervals.scale) | ({"widens": True} if intervals.widens else {})
 
 
 def _network_header(network: Network) -> dict[str, Any]:
@@ -227,7 +231,8 @@ def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         scale = _network(
             described, partial(_array, archive), "intervals", inputs + outputs, outputs
         )
-        intervals = Intervals(scale, _array(archive, "intervals/scores", len(weights), outputs))
+        scores = _array(archive, "intervals/scores", len(weights), outputs)
+        intervals = Intervals(scale, scores, widens=described.get("widens") is True)
     reference = header.get("reference")
     return Model(
         network=network,

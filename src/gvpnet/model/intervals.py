@@ -8,7 +8,11 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.errors import InputError
-from gvpnet.network import Network
+from gvpnet.model.columns import Columns
+from gvpnet.model.features import Column
+from gvpnet.network import Network, without_spikes
+
+_LEVELS_TRIED = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +23,8 @@ class Intervals:
     """The log of each output's typical error. It reads the features, and then the predictions."""
     scores: Floats
     """Shape (calibration rows, outputs): each absolute error over a scale fitted without it."""
+    widens: bool = False
+    """Whether to allow for unseen levels. A model that was saved without this keeps its answers."""
 
     def multiples(self, weights: Floats, coverage: float) -> Floats:
         """For each output, how many scales an interval reaches to either side."""
@@ -42,9 +48,50 @@ class Intervals:
         return self.scores[ranked[ranks, outputs], outputs]
 
     def around(
-        self, predictions: Floats, rows: Floats, multiples: Floats, n_jobs: int | None
+        self,
+        predictions: Floats,
+        rows: Floats,
+        multiples: Floats,
+        extra: Floats | float,
+        n_jobs: int | None,
     ) -> Floats:
-        """Return the lower and upper ends for encoded rows: shape (rows[, outputs], 2)."""
+        """Return the lower and upper ends for encoded rows: shape (rows[, outputs], 2).
+
+        ``extra`` is how far each must reach for an error that is independent of the usual one.
+        """
         logs = self.scale.predict(np.column_stack([rows, predictions]), n_jobs)
-        reach = multiples * np.exp(logs)
+        reach = np.hypot(multiples * np.exp(logs), extra)
         return np.stack([predictions - reach, predictions + reach], axis=-1)
+
+
+def unseen_level_reach(
+    network: Network, columns: Columns, rows: Floats, coverage: float, n_jobs: int | None
+) -> Floats:
+    """How far off each row may be for its unseen levels alone: shape (rows[, outputs]).
+
+    Such a level is taken as one more draw from where the known levels came from.
+    """
+    reach = np.zeros((len(rows), network.n_outputs))
+    for features in columns.categories:
+        column = columns.entries[columns.features[features[0]].column]
+        count, last = len(column.levels), rows[:, features[-1]]
+        if (unseen := last < 0 if column.coded else (last > 0) & (last < 1)).any():
+            from scipy.special import stdtrit  # Slow to load, and seldom needed.
+
+            multiple = stdtrit(count - 1, (1 + coverage) / 2) * math.sqrt((count + 1) / (count - 1))
+            spread = _over_levels(without_spikes(network), column, features, rows[unseen], n_jobs)
+            reach[unseen] = np.hypot(reach[unseen], multiple * spread)
+    return reach[:, 0] if network.n_outputs == 1 else reach
+
+
+def _over_levels(
+    network: Network, column: Column, features: tuple[int, ...], rows: Floats, n_jobs: int | None
+) -> Floats:
+    """The root mean square change in each prediction as its row takes each known level."""
+    count, trials = len(column.levels), rows.copy()
+    codes = np.linspace(0, count - 1, min(count, _LEVELS_TRIED)).round()
+    usual, total = network.predict(rows, n_jobs), np.zeros((len(rows), network.n_outputs))
+    for level in np.transpose(column.of_codes(codes)):
+        trials[:, features] = level
+        total = np.hypot(total, (network.predict(trials, n_jobs) - usual).reshape(total.shape))
+    return total / math.sqrt(len(codes))

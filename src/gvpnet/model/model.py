@@ -16,7 +16,7 @@ from gvpnet.kernels.parts import is_dask, lazily
 from gvpnet.model.cells import spelled
 from gvpnet.model.classes import indicators, log_probabilities, output_names, output_probabilities
 from gvpnet.model.columns import Columns
-from gvpnet.model.intervals import Intervals
+from gvpnet.model.intervals import Intervals, unseen_level_reach
 from gvpnet.model.lens import ModelLens
 from gvpnet.model.records import Calibration, Training
 from gvpnet.model.summary import summarise
@@ -137,7 +137,11 @@ class Model:
         multiples = intervals.multiples(self.calibration.weights, coverage)
 
         def ends(rows: Floats) -> Floats:
-            return intervals.around(self.network.predict(rows, n_jobs), rows, multiples, n_jobs)
+            predictions = self.network.predict(rows, n_jobs)
+            extra: Floats | float = 0.0
+            if intervals.widens:
+                extra = unseen_level_reach(self.network, self.columns, rows, coverage, n_jobs)
+            return intervals.around(predictions, rows, multiples, extra, n_jobs)
 
         return self._ask(ends, X, n_jobs)
 
