@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import log_loss
 
 from gvpnet import ParallelGVPClassifier, ParallelGVPRegressor
-from gvpnet.fitting.local import nearness
+from gvpnet.fitting.local import nearness, stage
 from gvpnet.fitting.local.bands import Bands
 from gvpnet.fitting.local.nearness import Residuals, find_nearness
 from gvpnet.fitting.local.posterior import Posterior
@@ -135,3 +135,25 @@ def test_a_map_of_many_classes_is_followed_too():
     y = cdist(X, centres).argmin(axis=1) % 14
     model = ParallelGVPClassifier().fit(X[:1000], y[:1000])
     assert log_loss(y[1000:], model.predict_proba(X[1000:])) < 0.48  # 0.56 without local terms.
+
+
+def test_a_constraint_leaves_the_other_inputs_their_local_terms():
+    (X, y), (new, truth) = patchy(3000), patchy(1000, seed=1)
+    model = ParallelGVPRegressor(monotone={2: 1}).fit(X, y)
+    assert np.std(model.predict(new) - truth) < 0.25
+    sweeps = np.repeat(new[:20], 200, axis=0)
+    sweeps[:, 2] = np.tile(np.linspace(-2, 2, 200), 20)
+    assert np.diff(model.predict(sweeps).reshape(20, 200)).min() > -1e-12
+
+
+@pytest.mark.parametrize(("rows", "noise", "tried"), [(700, 0.3, 1), (400, 0.3, 0), (700, 0, 0)])
+def test_local_terms_join_a_process_unless_rows_are_few_or_it_is_far_ahead(
+    monkeypatch, rows, noise, tried
+):
+    calls = []
+    monkeypatch.setattr(stage, "find_nearness", lambda *arguments: calls.append(arguments))
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(rows, 3))
+    y = np.exp(-4 * (X**2).sum(axis=1)) / (X[:, 0] + 0.5) + noise * rng.normal(size=rows)
+    ParallelGVPRegressor(interpolate=False).fit(X, y)
+    assert len(calls) == tried

@@ -43,6 +43,9 @@ _ROUNDS = 2
 """For each size, unless the fit still improves briskly. The next size continues the work."""
 _SEARCH_ROWS = 16_000
 _DETAIL_ROWS = 100_000
+_FEW_ROWS = 500
+_OUTDONE = 0.06
+"""A process with this share of the members' squared error will take nearly all of the mixture."""
 _SLACK = 1.05
 """Averaging removes some of a large fit's variance, so sizes this near the best are preferred."""
 _HEDGE = 1.25
@@ -99,17 +102,19 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     ratio = averaging_ratio(problem, fits, squares, options.seed)
 
     network = _mean(problem, finished, lines, share, mixture)
-    if kriging is None:
+    process = None
+    if kriging:
+        options.progress("Fitting a Gaussian process", 0.87)
+        process = kriging(np.sqrt(squares))
+    if not kriging or _leaves_room(problem, process, squares):
         options.progress("Fitting local terms", 0.88)
         judged = [partial(part.predict, lines, share, mixture) for part in finished]
         network, held_out = with_local_terms(
             problem, network, held_out, judged, importance, options.seed
         )
-    else:
-        options.progress("Fitting a Gaussian process", 0.88)
-        if process := kriging(np.sqrt(squares)):
-            network, held_out, shares = blend(network, held_out, process)
-            ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
+    if process:
+        network, held_out, shares = blend(network, held_out, process)
+        ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
     if ridge:
         network, held_out = with_kernel_ridge(network, held_out, ridge())
     else:  # The kernel has a plane of its own.
@@ -128,7 +133,7 @@ def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
     """With a fold for each member. Few rows want more members, unless later stages steady them."""
     table = DistinctRows.of(sample, options.seed, options.n_jobs, task)
     problem = Problem.of(table, [], task, warp=True, source=options.source, n_jobs=options.n_jobs)
-    if len(table) <= (150 if task.classify or Kriging.suits(problem) else 500):
+    if len(table) <= (150 if task.classify or Kriging.suits(problem) else _FEW_ROWS):
         return replace(problem, folds=table.folds(6, 1 / 6))
     folds = table.folds(4, 1 / 4) if len(table) <= 4000 else table.folds(2, 1 / 8)
     return replace(problem, folds=folds)
@@ -145,6 +150,12 @@ def _grow(members: list[Member], options: RunOptions) -> dict[int, float]:
         catch_up(members, size)
         errors[size] = pooled_error(members, size)
     return {0: pooled_error(members, 0)} | errors
+
+
+def _leaves_room(problem: Problem, process: Kriging | None, squares: Floats) -> bool:
+    """Whether local terms may add to a process, given the members' mean squared errors."""
+    outdone = process is not None and (process.errors**2 < _OUTDONE * squares).all()
+    return len(problem.table) > _FEW_ROWS and not outdone
 
 
 def _mean(

@@ -50,13 +50,14 @@ def with_local_terms(
     """
     frame, n_jobs = problem.frame, problem.n_jobs
     few = len(problem.table) < _FEWEST_ROWS or len(problem.folds) < 2
-    if few or frame.task.monotone or frame.form.outputs > _MOST_OUTPUTS:
+    free = np.flatnonzero(frame.form.signs[: frame.n_mixed] == 0)
+    if few or not len(free) or frame.form.outputs > _MOST_OUTPUTS:
         return network, held_out
     most = min(_MOST_ROWS, _MOST_CELLS // frame.form.outputs)
     rows = Chunk.join(problem.everything().head(max(most, problem.folds[-1].stop)))
     predicted = network.predict(problem.table.take(slice(len(rows))).inputs, n_jobs)
     fitted = frame.standardised(predicted.reshape(len(rows), -1))
-    used = np.sort(np.argsort(-importance, kind="stable")[:_MOST_INPUTS])
+    used = np.sort(free[np.argsort(-importance[free], kind="stable")[:_MOST_INPUTS]])
     inputs = rows.features[used].T.copy()
     residuals = _residuals(rows, fitted, frame.form)
     if not (nearness := find_nearness(inputs, importance[used], residuals, n_jobs)):
