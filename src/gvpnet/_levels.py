@@ -36,7 +36,7 @@ def factorised(column: Any) -> tuple[list[Any], Ints] | None:
         return None
     if column.dtype not in (nw.String, nw.Categorical, nw.Enum):
         return None
-    if column.implementation.is_pandas():  # Narwhals would merge two frames, no sooner than Python.
+    if column.implementation.is_pandas():  # Narwhals would merge two frames, which is slow.
         return _of_pandas(column.to_native())
     filled = column.drop_nulls()
     cells = filled.unique(maintain_order=True).to_list()

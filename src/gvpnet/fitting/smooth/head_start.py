@@ -35,7 +35,7 @@ class Shuffled:
 def readying(problem: Problem, table: Shuffled) -> Callable[[Problem], Rows]:
     """Begin to standardise every row. Return what fetches them, as a problem reads them.
 
-    That problem may ignore some inputs of the first. If no thread was idle, they are never readied.
+    That problem may ignore some inputs of the first, which only an early start spends time on.
     """
 
     def ready() -> tuple[Problem, Rows]:
