@@ -29,7 +29,7 @@ _FIRST_DAMPING = 0.01
 _CURVATURE_ROWS = 30_000
 _ROWS_PER_PARAMETER = 3
 _FEWEST_CURVATURE_ROWS = 800
-_NOISY = 1e-3
+_AVERAGED_ROWS, _NOISY = 4000, 1e-3
 _STEPS = 3
 _MOST_MOTION = 0.01
 _LOGISTIC_CURVATURE = 0.1
@@ -108,11 +108,11 @@ def settle(state: State, rows: Rows) -> State:
 def finish(state: State, rows: Rows, *, averaged: bool = False) -> State:
     """The last round, on all the rows.
 
-    Very many are not settled, as each pass is dear. Nor is a noisy fit that will be ``averaged``
-    with others, whose mean gains nothing by it.
+    Very many are not settled, as each pass is dear. A noisy fit that will be ``averaged`` with
+    others gains nothing by it from a few thousand on. On fewer, its intervals would be too narrow.
     """
     state = improve(replace(state, error=np.inf), rows, 1)
-    if rows.weight > _CURVATURE_ROWS or (averaged and state.error > _NOISY):
+    if rows.weight > (_AVERAGED_ROWS if averaged and state.error > _NOISY else _CURVATURE_ROWS):
         return replace(state, curves=clipped(state.curves))
     return settle(state, rows)
 
