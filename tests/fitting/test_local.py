@@ -140,7 +140,7 @@ def test_a_map_of_many_classes_is_followed_too():
 def test_a_constraint_leaves_the_other_inputs_their_local_terms():
     (X, y), (new, truth) = patchy(3000), patchy(1000, seed=1)
     model = ParallelGVPRegressor(monotone={2: 1}).fit(X, y)
-    assert np.std(model.predict(new) - truth) < 0.25
+    assert np.std(model.predict(new) - truth) < 0.13  # 0.23 without local terms.
     sweeps = np.repeat(new[:20], 200, axis=0)
     sweeps[:, 2] = np.tile(np.linspace(-2, 2, 200), 20)
     assert np.diff(model.predict(sweeps).reshape(20, 200)).min() > -1e-12
