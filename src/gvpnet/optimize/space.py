@@ -66,8 +66,8 @@ class _Levels:
 
     def encoding(self) -> tuple[Floats, Floats]:
         codes = np.array(self.codes, dtype=np.float64)
-        marks = [codes == level for level in self.column.indicated] + [codes] * self.column.coded
-        return np.zeros(len(marks)), np.reshape(marks, (-1, len(codes))).astype(np.float64)
+        marks = self.column.of_codes(codes)
+        return np.zeros(len(marks)), np.reshape(marks, (-1, len(codes)))
 
     def value(self, variables: Floats) -> Any:
         return self.column.levels[self.codes[variables.argmax()]]

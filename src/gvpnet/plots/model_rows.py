@@ -147,7 +147,7 @@ class ModelRows:
         entry, own = self.model.columns.entries[column], self.own_features(column)
         if entry.kind == "category":
             grid = np.sort(self.common_levels(column, _MOST_LEVELS)).astype(np.float64)
-            settings = [grid == level for level in entry.indicated] + [grid] * entry.coded
+            settings = entry.of_codes(grid)
         else:
             grid = np.unique(self.features[:, own[0]])
             if not 2 <= len(grid) <= _GRID or len(grid) > len(self.features) / 2:
