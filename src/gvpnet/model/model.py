@@ -208,7 +208,7 @@ class Model:
         try:
             result = method(rows)
         except InputError:
-            rows, notes = self.columns.read(X)
+            rows, notes = self.columns.read(X, n_jobs=n_jobs)
             if self.network.extrapolation == "error" and method != self.network.outside:
                 self._require_inside(rows)
             result = method(rows)
