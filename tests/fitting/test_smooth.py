@@ -97,7 +97,7 @@ def test_the_hessian_matches_a_numeric_jacobian(seed):
     blocks = curvature.hessian(curves, twice, precisions / 2, 1.0, np.float64)
     mixed = np.vstack(blocks.mixed)
     found = np.block([[block_diag(*blocks.coefficients), mixed], [mixed.T, blocks.loadings]])
-    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=3e-3)
+    np.testing.assert_allclose(np.triu(found), np.triu(expected), rtol=1e-4, atol=3e-3)
 
 
 @given(seeds, st.booleans())

@@ -12,7 +12,7 @@ from gvpnet.fitting.smooth.form import Form
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.kernels import lapack
 from gvpnet.kernels.binning import add_readings
-from gvpnet.kernels.cubics import add_curves, draw_rare, trimmed_ends
+from gvpnet.kernels.cubics import add_curves, draw_rare, fill_outlines
 from gvpnet.kernels.steps import fill_step
 
 
@@ -30,6 +30,18 @@ def test_triangular_routines_match_dense_ones(size):
     for transposed, expected in (False, root @ other), (True, root.T @ other):
         lapack.multiply_in_place(root, product := other.copy(), transposed=transposed)
         np.testing.assert_allclose(product, expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("shape", [(0, 4), (3, 0), (1, 5), (9, 4), (40, 70)])
+def test_gram_matrices_match_products(shape, dtype):
+    rows = np.random.default_rng(0).normal(size=shape).astype(dtype)
+    for part in rows, rows[:, 2:]:
+        assert lapack.gram(part).dtype == dtype
+        np.testing.assert_allclose(lapack.gram(part), np.triu(part @ part.T), atol=1e-4)
+    columns, symmetric = rows.astype(float), np.ones((shape[1],) * 2)
+    lapack.subtract_gram(symmetric, columns)
+    np.testing.assert_allclose(np.triu(symmetric), np.triu(1 - columns.T @ columns), atol=1e-12)
 
 
 @pytest.mark.parametrize(("outputs", "size", "free"), [(1, 1, 0), (1, 9, 4), (3, 7, 11)])
@@ -63,10 +75,19 @@ def test_a_draw_keeps_the_tails_and_stands_for_all_the_rows():
 
 
 @pytest.mark.parametrize("trim", [0, 1, 3])
-def test_trimmed_ends_match_a_sort(trim):
+def test_outlines_match_a_sort(trim):
     lines = np.random.default_rng(0).normal(size=(5, 40)).round(1)
-    trimmed_ends(lines, trim, ends := np.empty((5, 2)))
-    np.testing.assert_array_equal(ends, np.sort(lines)[:, [trim, -1 - trim]])
+    fill_outlines(lines, trim, norms := np.empty((5, 1)), spans := np.empty((5, 2)))
+    np.testing.assert_array_equal(spans, np.sort(lines)[:, [trim, -1 - trim]])
+    np.testing.assert_allclose(norms[:, 0], np.sqrt(np.mean(lines**2, axis=1)))
+
+
+def test_a_line_that_barely_varies_still_gets_a_span():
+    lines = np.zeros((2, 100))
+    lines[1, 0] = 40.0
+    fill_outlines(lines, 1, norms := np.empty((2, 1)), spans := np.empty((2, 2)))
+    np.testing.assert_array_equal(norms, [[1], [4]])
+    np.testing.assert_array_equal(spans, [[-1, 1], [-2, 2]])
 
 
 @pytest.mark.parametrize("rows", [0, 3, 4, 30])
@@ -110,7 +131,7 @@ def test_the_gradient_pass_matches_differences(logistic, outputs, reach):
 
     found = passes.gradient(curves, curves.parameters, rows, noise)
     np.testing.assert_allclose(found.errors, passes.errors(curves, rows))
-    pull = np.append(found.coefficients, found.loadings[free])
+    pull = found.fields[curves.slots]
     np.testing.assert_allclose(-2 * pull, approx_fprime(curves.parameters, loss, 1e-7), atol=3e-3)
 
 

@@ -12,13 +12,14 @@ from itertools import combinations, product
 import numpy as np
 from scipy.special import ndtr
 
+from gvpnet._lazy import cached_property
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.loss import Loss
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.kernels.binning import add_hat_sums, add_readings
 from gvpnet.kernels.chains import add_evidence, chain_priors, solve_chains
-from gvpnet.kernels.evaluate import read_curve
+from gvpnet.kernels.evaluate import Curves, add_terms, pack_curves
 from gvpnet.kernels.threads import map_threads, threads_for
 from gvpnet.network import Term
 
@@ -42,10 +43,16 @@ class Line:
 
     def positions(self, rows: Chunk) -> Floats:
         """Where the rows fall, counted in knots."""
-        used = np.flatnonzero(self.loadings)
-        projections = self.loadings[used] @ rows.features[used]
-        numbers = np.arange(len(self.knots), dtype=np.float64)
-        return read_curve(projections, self.knots, numbers[:, None])[0]
+        used, curve = self._numbering
+        positions = np.zeros((1, 1, len(rows)))
+        add_terms(rows.features[used].T, self.loadings[None, used], 0.0 * used, curve, positions)
+        return positions[0, 0]
+
+    @cached_property
+    def _numbering(self) -> tuple[Ints, list[Curves]]:
+        """The inputs that it reads, and the curve that gives each knot its number."""
+        numbers = np.arange(len(self.knots), dtype=np.float64)[:, None]
+        return np.flatnonzero(self.loadings), pack_curves([self.knots], [numbers], [False])
 
 
 def candidate_lines(

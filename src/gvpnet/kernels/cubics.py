@@ -66,11 +66,16 @@ def to_places(projections: Floats, scales: Floats, shifts: Floats) -> None:
 
 
 @summing_kernel
-def trimmed_ends(projections: Floats, trim: int, ends: Floats) -> None:
-    """Fill ``ends`` (terms, 2) with each line's range, less ``trim`` values at either end."""
+def fill_outlines(projections: Floats, trim: int, norms: Floats, spans: Floats) -> None:
+    """Fill ``spans`` (terms, 2) with each line's range, less ``trim`` values at either end.
+
+    ``norms`` (terms, 1) takes its root mean square, or 1 if that is nearly 0.
+    """
     least = np.empty(trim + 1)
     for term in range(projections.shape[0]):
-        line = projections[term]
+        line, squares = projections[term], 0.0
+        for row in range(len(line)):
+            squares += line[row] * line[row]
         for side in range(2):
             sign = 1.0 - 2.0 * side
             least[:] = np.inf
@@ -83,7 +88,13 @@ def trimmed_ends(projections: Floats, trim: int, ends: Floats) -> None:
                         place -= 1
                     least[place] = sign * line[row]
                     bar = least[trim]
-            ends[term, side] = sign * bar
+            spans[term, side] = sign * bar
+        norm = np.sqrt(squares / len(line))
+        norms[term, 0] = 1.0 if norm < 1e-6 else norm
+        # Were those extremes all that varied, they would lie countless spans away.
+        lacking = max((2.0 if norm < 1e-6 else norm) - (spans[term, 1] - spans[term, 0]), 0.0)
+        spans[term, 0] -= lacking / 2
+        spans[term, 1] += lacking / 2
 
 
 @summing_kernel

@@ -46,17 +46,15 @@ def pack_curves(
 def _join(knots: Sequence[Floats], tables: Sequence[Floats], sloped_ends: Sequence[bool]) -> Curves:
     # A short curve gets about a bucket per gap, however uneven; a long one must stay small.
     counts = [max(len(curve) // 2, min(8 * len(curve), 2048)) + 1 for curve in knots]
-    bucket_starts = np.cumsum([0, *counts])
+    knot_starts = np.array([0, *itertools.accumulate(map(len, knots))])
+    bucket_starts = np.array([0, *itertools.accumulate(counts)])
+    joined, values = (
+        frozen(parts[0] if len(parts) == 1 else np.concatenate(parts)) for parts in (knots, tables)
+    )
     buckets = np.zeros(bucket_starts[-1], dtype=np.uint32)
-    for curve, start, count in zip(knots, bucket_starts, counts, strict=False):
-        _fill_buckets(frozen(curve), buckets[start : start + count])
+    _fill_buckets(joined, knot_starts, buckets, bucket_starts)
     return Curves(
-        frozen(knots[0] if len(knots) == 1 else np.concatenate(knots)),
-        frozen(tables[0] if len(tables) == 1 else np.concatenate(tables)),
-        np.cumsum([0, *map(len, knots)]),
-        buckets,
-        bucket_starts,
-        np.array(sloped_ends, dtype=np.bool_),
+        joined, values, knot_starts, buckets, bucket_starts, np.array(sloped_ends, np.bool_)
     )
 
 
@@ -180,15 +178,18 @@ def _bucket(t: float, left: float, scale: float, last: float) -> np.uint32:
 
 
 @kernel
-def _fill_buckets(knots: Floats, buckets: Ints) -> None:
-    count = len(buckets) - 1
-    left, scale = _bucket_grid(knots, count)
-    for knot in range(len(knots)):
-        buckets[_bucket(knots[knot], left, scale, count - 1.0) + _ONE] = knot
-    latest = buckets[0]
-    for bucket in range(len(buckets)):
-        latest = buckets[bucket] if buckets[bucket] > latest else latest
-        buckets[bucket] = latest
+def _fill_buckets(all_knots: Floats, knot_starts: Ints, all_buckets: Ints, starts: Ints) -> None:
+    for curve in range(len(starts) - 1):
+        knots = all_knots[knot_starts[curve] : knot_starts[curve + 1]]
+        buckets = all_buckets[starts[curve] : starts[curve + 1]]
+        count = len(buckets) - 1
+        left, scale = _bucket_grid(knots, count)
+        for knot in range(len(knots)):
+            buckets[_bucket(knots[knot], left, scale, count - 1.0) + _ONE] = knot
+        latest = buckets[0]
+        for bucket in range(len(buckets)):
+            latest = buckets[bucket] if buckets[bucket] > latest else latest
+            buckets[bucket] = latest
 
 
 @kernel

@@ -1,8 +1,8 @@
 """Triangular routines from SciPy's LAPACK and BLAS, called so that other threads can run.
 
-SciPy's Python wrappers hold the GIL, and NumPy has no routine for triangular matrices. Every
-matrix here is float64. A triangular one is lower, with zeros above, and in Fortran's order, which
-OpenBLAS factors fastest. The others are C-ordered.
+SciPy's Python wrappers hold the GIL, and NumPy has no routine for triangular matrices. A
+triangular one here is lower, with zeros above, and in Fortran's order, which OpenBLAS factors
+fastest. The others are C-ordered, and of a symmetric one only the upper triangle counts.
 """
 
 import ctypes
@@ -15,7 +15,7 @@ from numba.extending import get_cython_function_address
 from gvpnet._types import Floats
 from gvpnet.kernels.steps import fill_upper
 
-_SMALL_BLOCK = 100
+_SMALL_BLOCK = 64
 
 
 @cache
@@ -30,11 +30,36 @@ def _int(value: int) -> Any:
     return ctypes.byref(ctypes.c_int(value))
 
 
-def _address(matrix: Floats) -> int:
-    if matrix.dtype != np.float64 or not matrix.flags.c_contiguous:
-        raise ValueError("LAPACK needs a C-ordered float64 matrix.")
+def _address(matrix: Floats, dtype: type = np.float64) -> int:
+    if matrix.dtype != dtype or not matrix.flags.c_contiguous:
+        raise ValueError(f"LAPACK needs a C-ordered {dtype.__name__} matrix.")
     # Several times quicker than matrix.ctypes.data.
     return ctypes.addressof(ctypes.c_char.from_buffer(matrix.data)) if matrix.size else 0
+
+
+def gram(rows: Floats) -> Floats:
+    """The upper triangle of ``rows @ rows.T``, in the rows' precision, with zeros below.
+
+    The rows may be cut from a wider matrix.
+    """
+    size, length, dtype = *rows.shape, rows.dtype.type
+    upper = np.zeros((size, size), dtype)
+    name, real = ("ssyrk", ctypes.c_float) if dtype is np.float32 else ("dsyrk", ctypes.c_double)
+    if rows.size:
+        one, stride = ctypes.byref(real(1.0)), max(rows.strides[0] // rows.itemsize, length)
+        factors = _int(size), _int(length), one, _address(rows[0], dtype), _int(stride)
+        _routine("blas", name, 10)(b"L", b"T", *factors, one, _address(upper, dtype), _int(size))
+    return upper
+
+
+def subtract_gram(symmetric: Floats, columns: Floats) -> None:
+    """``symmetric -= columns.T @ columns``."""
+    length, size = map(_int, columns.shape)
+    if columns.size:
+        minus, one = (ctypes.byref(ctypes.c_double(sign)) for sign in (-1.0, 1.0))
+        _routine("blas", "dsyrk", 10)(
+            b"L", b"N", size, length, minus, _address(columns), size, one, _address(symmetric), size
+        )
 
 
 def inverse_root(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:

@@ -1,5 +1,7 @@
 """Checks on the arrays that a network is built from, or asked about."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -9,10 +11,10 @@ from gvpnet.errors import InputError
 
 def sealed(array: ArrayLike, name: str, dimensions: tuple[int, ...] = (1,)) -> Floats:
     """Return finite, read-only float64, copied unless the caller has already sealed its memory."""
-    numbers = np.asarray(_numbers(array, name), dtype=np.float64)
+    numbers: NDArray[Any] = _numbers(array, name)
     if not _is_sealed(numbers):
-        numbers = np.array(numbers, order="C")
-        numbers.flags.writeable = False
+        numbers = np.array(numbers, np.float64, order="C")
+        numbers.setflags(write=False)
     if numbers.ndim not in dimensions or numbers.size == 0:
         wanted = " or ".join(f"{count}-D" for count in dimensions)
         raise InputError(f"{name} must be a non-empty {wanted} array, not shape {numbers.shape}.")
@@ -55,7 +57,9 @@ def _numbers(array: ArrayLike, name: str) -> NDArray[np.number]:
 
 
 def _is_sealed(array: NDArray[np.number]) -> bool:
+    if array.flags.writeable or array.dtype != np.float64:
+        return False
     owner = array if array.base is None else array.base
     if not isinstance(owner, np.ndarray) or not owner.flags.owndata:
         return False
-    return array.flags.c_contiguous and not (array.flags.writeable or owner.flags.writeable)
+    return array.flags.c_contiguous and not owner.flags.writeable

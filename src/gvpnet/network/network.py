@@ -56,8 +56,7 @@ class Network:
             raise InputError("A network's lower, upper and origin must have one entry per input.")
         if np.any(self.lower > self.upper):
             raise InputError("A network's lower bounds must not exceed its upper bounds.")
-        for index, term in enumerate(self.terms):
-            self._check_term(index, term)
+        self._check_terms()
 
     @property
     def n_inputs(self) -> int:
@@ -149,15 +148,17 @@ class Network:
             f"terms={len(self.terms)}, knots={knots}, extrapolation={self.extrapolation!r}>"
         )
 
-    def _check_term(self, index: int, term: Term) -> None:
-        if not isinstance(term, Term):
-            raise InputError(f"terms[{index}] must be a Term, not {type(term).__name__}.")
-        inputs, outputs = len(term.direction), term.table.shape[1]
-        if (inputs, outputs) != (self.n_inputs, self.n_outputs):
-            raise InputError(
-                f"terms[{index}] has {inputs} inputs and {outputs} outputs, "
-                f"but the network has {self.n_inputs} and {self.n_outputs}."
-            )
+    def _check_terms(self) -> None:
+        wanted = self.n_inputs, self.n_outputs
+        for index, term in enumerate(self.terms):
+            if not isinstance(term, Term):
+                raise InputError(f"terms[{index}] must be a Term, not {type(term).__name__}.")
+            inputs, outputs = len(term.direction), term.values.size // len(term.knots)
+            if (inputs, outputs) != wanted:
+                raise InputError(
+                    f"terms[{index}] has {inputs} inputs and {outputs} outputs, "
+                    f"but the network has {self.n_inputs} and {self.n_outputs}."
+                )
 
     @cached_property
     def _without_spikes(self) -> "Network | None":

@@ -37,7 +37,7 @@ class Term:
             raise InputError(
                 f"A term needs one value per knot, but has {len(values)} for {len(knots)} knots."
             )
-        if not np.all(knots[1:] > knots[:-1]):
+        if not (knots[1:] > knots[:-1]).all():
             raise InputError("A term's knots must strictly increase. Sort them and merge ties.")
         object.__setattr__(self, "direction", sealed(self.direction, "A term's direction"))
         object.__setattr__(self, "knots", knots)

@@ -5,10 +5,11 @@ reveal the fine scale.
 """
 
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 
+from gvpnet._lazy import cached_property
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.kriging.covariance import Covariance, Scale, leave_one_out_errors, solve
 from gvpnet.kernels.threads import map_threads
@@ -38,9 +39,10 @@ class Block:
 
     @cached_property
     def nearness(self) -> Floats:
-        """Shape (inputs, rows, rows): each rough curve's covariance."""
+        """Shape (inputs, rows * rows): each rough curve's covariance."""
         columns = self.ranks.T.astype(np.float32)
-        return 1 - np.abs(columns[:, :, None] - columns[:, None])
+        gaps = np.subtract(columns[:, :, None], columns[:, None], order="C")
+        return np.subtract(1, np.abs(gaps, out=gaps), out=gaps).reshape(len(columns), -1)
 
 
 def _neighbourhoods(points: Floats, rows: Ints, count: int) -> list[Ints]:
@@ -85,7 +87,7 @@ class _SolvedBlock:
         self._broad, self._broad_base = guess.broad.between(block.inputs, block.inputs)
         self._fine, self._fine_base = guess.fine.between(block.inputs, block.inputs)
         matrix = self._broad + self._fine
-        matrix += np.tensordot(guess.rough.astype(np.float32), block.nearness, 1)
+        matrix += (guess.rough.astype(np.float32) @ block.nearness).reshape(matrix.shape)
         self.solved, self.root = solve(matrix, guess.noise / block.weights, block.targets)
         self.squares = np.vecdot(self.solved.T, block.targets.T)
         self.log_determinant = -2 * np.log(self.root.diagonal()).sum()
@@ -100,13 +102,13 @@ class _SolvedBlock:
         by_shape *= self._broad
         by_shape -= falls
         noises = guess.noise / block.weights
-        nearness = block.nearness.reshape(len(guess.rough), -1)
+        by_rough = block.nearness.reshape(-1, len(solved)) @ solved.astype(np.float32)
         parts = [
             self._by_rates(guess.broad, falls, inverse),
             self._by_rates(guess.fine, fine_falls, inverse),
             (
-                guess.rough * (nearness @ inverse.astype(np.float32).ravel()),
-                guess.rough[:, None, None] * (block.nearness @ solved.astype(np.float32)),
+                guess.rough * (block.nearness @ inverse.astype(np.float32).ravel()),
+                guess.rough[:, None, None] * by_rough.reshape(-1, *solved.shape),
             ),
             ([inverse.diagonal() @ noises], [noises[:, None] * solved]),
             (

@@ -7,6 +7,7 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.covariance import Covariance
 from gvpnet.fitting.kriging.waves import Plan, Waves
+from gvpnet.kernels import lapack
 from gvpnet.kernels.threads import sum_threads
 
 _NOISY = 1e-3
@@ -48,11 +49,10 @@ class Spectrum:
         ]
 
     def gram(self, features: list[Floats]) -> Floats:
-        """The covariance between the rows that have these features."""
+        """The upper triangle of the covariance between the rows that have these features."""
         matrix = np.zeros((len(features[0]),) * 2)
         for of_scale in features:
-            halves = np.split(of_scale, 2, axis=1)
-            matrix += sum_threads(lambda half: half @ half.T, halves, self.n_jobs)
+            matrix += sum_threads(lapack.gram, np.split(of_scale, 2, axis=1), self.n_jobs)
         return matrix
 
     @staticmethod

@@ -94,7 +94,7 @@ class Waves:
         needed = widths * np.sqrt(np.sqrt(len(heights) * (bends**2).mean(axis=1).max(axis=1)) / 27)
         # The few knots of nearly parallel curves line up, so their errors do not cancel.
         units = self.directions / np.linalg.norm(self.directions, axis=1, keepdims=True)
-        parallels = ((units @ units.T) ** 16).sum(axis=1)
+        parallels = (np.abs(units @ units.T) ** 16).sum(axis=1)
         needed = np.maximum(needed, np.minimum(needed * parallels**0.25, _FEW_KNOTS))
         pieces = np.clip(np.ceil(needed), 2, _MOST_KNOTS).astype(int)
         steps = widths / pieces

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Ints
+from gvpnet.kernels.cubics import add_curves
 from gvpnet.kernels.sines import MARGIN, MAX_MODES, TANGENT_REACH
 
 INNER_CELLS = 128
@@ -43,28 +44,40 @@ def _hermite_cubics() -> Floats:
 
 _CUBICS = _hermite_cubics()
 """Shape (modes, 4 * cells)."""
-GRID = FIRST + np.linspace(0, INNER_CELLS, 3 * MAX_MODES)
-_ON_GRID = mode_values(GRID)[0]
+_GRID = np.linspace(0, 1, 3 * MAX_MODES)
+_ON_GRID = np.vstack([np.ones(len(_GRID)), mode_values(FIRST + INNER_CELLS * _GRID)[0]])
+"""A level, and then the modes."""
+_GRID_GRAM = _ON_GRID @ _ON_GRID.T + np.diag([0, *1e-7 * (1.0 + np.arange(MAX_MODES) ** 4.0)])
 
 
-def cubics(heights: Floats) -> Floats:
-    """From the first modes' heights, of shape (outputs, terms, modes), to (..., cells, 4)."""
-    modes = heights.shape[2]
-    return (heights.reshape(-1, modes) @ _CUBICS[:modes]).reshape(*heights.shape[:2], CELLS, 4)
+def cubics(heights: Floats, reach: int) -> Floats:
+    """From heights that are zero past this many modes, to shape (outputs, terms, cells, 4)."""
+    table = heights.reshape(-1, MAX_MODES)[:, :reach] @ _CUBICS[:reach]
+    return table.reshape(*heights.shape[:2], CELLS, 4)
 
 
-def pulls_on_heights(pulls_on_cubics: Floats, modes: int) -> Floats:
+def fill_pulls_on_heights(pulls_on_cubics: Floats, reach: int, pulls: Floats) -> None:
     """The transpose of ``cubics``."""
-    pulls = pulls_on_cubics.reshape(-1, 4 * CELLS) @ _CUBICS[:modes].T
-    return pulls.reshape(*pulls_on_cubics.shape[:2], modes)
+    table = pulls_on_cubics.reshape(-1, 4 * CELLS)
+    np.matmul(table, _CUBICS[:reach].T, out=pulls.reshape(-1, MAX_MODES)[:, :reach])
 
 
-def refitted(values: Floats, penalties: Floats) -> Floats:
-    """From each output's values on ``GRID`` to its heights and then its level.
+def refitted(
+    heights: Floats, sizes: Ints, ends: Floats, penalties: Floats
+) -> tuple[Floats, Floats]:
+    """Heights and levels for the same curves, with their inner cells between these places.
 
     ``penalties`` weigh each mode's squared height against the mean squared miss.
     """
-    modes = np.vstack([_ON_GRID[: len(penalties)], np.ones(len(GRID))])
-    floor = 1e-7 * (1.0 + np.arange(len(penalties)) ** 4.0)
-    normal = modes @ modes.T + np.diag(np.append(floor + len(GRID) * penalties, 0.0))
-    return np.linalg.solve(normal, modes @ values.T).T
+    reach, places = max(sizes.tolist()), ends[:, :1] + (ends[:, 1:] - ends[:, :1]) * _GRID
+    values, slopes = np.zeros((2, len(heights), *places.shape))
+    add_curves(places, cubics(heights, reach), values, slopes)
+    # A mode that a curve lacks is cut off from the rest, so that all are solved at once.
+    used, modes = np.arange(reach + 1) <= sizes[:, None], np.arange(1, reach + 1)
+    normal = _GRID_GRAM[: reach + 1, : reach + 1] * used[:, None] * used[:, :, None]
+    normal[:, modes, modes] += len(_GRID) * penalties[:, :reach] + ~used[:, 1:]
+    moments = values @ _ON_GRID[: reach + 1].T * used
+    solved = np.linalg.solve(normal, moments.transpose(1, 2, 0)).transpose(2, 0, 1)
+    heights = np.zeros(heights.shape)
+    heights[:, :, :reach] = solved[:, :, 1:]
+    return heights, solved[:, :, 0]

@@ -34,7 +34,7 @@ class Bounds:
         signs = np.broadcast_to(curves.form.signs, curves.free.shape)[curves.free]
         self._loadings, self._signs = outputs * count + np.flatnonzero(signs), signs[signs != 0]
         starts = (count * np.arange(outputs)[:, None] + curves.starts[:-1][rising]).reshape(-1, 1)
-        self._used = np.tile(curves.reached[rising], (outputs, 1))
+        self._used = np.tile(curves.used[rising, : curves.reach], (outputs, 1))
         self._heights = (starts + np.arange(self._used.shape[1])) * self._used
         self._slopes = _SLOPES[:, : self._used.shape[1]]
         self._size = len(curves.parameters)

@@ -9,6 +9,7 @@ from gvpnet._types import Floats
 from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.rows import Chunk, Rows
+from gvpnet.kernels import lapack
 from gvpnet.kernels.cubics import draw_rare, forward
 from gvpnet.kernels.sines import fill_loadings, fill_modes
 from gvpnet.kernels.threads import call_threads, map_threads, sum_threads
@@ -19,7 +20,10 @@ _WORTH_THREADS = 250
 
 @dataclass
 class Hessian:
-    """The blocks of J'J that are not zero. Outputs share the free loadings and nothing else."""
+    """The blocks of J'J that are not zero, of which the symmetric ones lack their lower halves.
+
+    Outputs share the free loadings and nothing else.
+    """
 
     coefficients: Floats
     """Shape (outputs, coefficients, coefficients)."""
@@ -72,15 +76,15 @@ def _of_chunk(
     scales = np.sqrt(chunk.weights * curves.form.loss.curvatures(predictions, chunk.targets))
     loadings = np.zeros((free, free))
     for output, precision in enumerate(precisions):
-        pairs = [(by_modes, by_loadings), (by_loadings, by_loadings)]
+        jobs = [partial(np.matmul, by_modes, by_loadings.T), partial(lapack.gram, by_loadings)]
         if output == 0 or curves.form.logistic:  # Or else the modes' block is the same again.
             fill_modes(positions, curves.sizes, scales[output], by_modes)
             by_modes[-1] = scales[output]
-            pairs.append((by_modes, by_modes))
+            jobs.append(partial(lapack.gram, by_modes))
         fill_loadings(
             slopes[output], curves.stretch, scales[output], chunk.features, curves.free, by_loadings
         )
-        products = call_threads([partial(np.matmul, a, b.T) for a, b in pairs], n_jobs)
+        products = call_threads(jobs, n_jobs)
         if len(products) == 3:
             of_modes = products[2]
         np.multiply(products[0], precision, out=mixed[output])

@@ -1,20 +1,14 @@
 """The solver's model: sine-series curves along directions in standardised features."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from gvpnet._lazy import cached_property
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.form import Form
-from gvpnet.kernels.cubics import (
-    Tabulated,
-    add_curves,
-    forward,
-    to_places,
-    trimmed_ends,
-)
+from gvpnet.kernels.cubics import Tabulated, add_curves, fill_outlines, forward, to_places
 from gvpnet.kernels.sines import MAX_MODES
 
 _DRIFT_CELLS = 7
@@ -64,9 +58,9 @@ class Curves:
         return np.arange(MAX_MODES) < self.sizes[:, None]
 
     @cached_property
-    def reached(self) -> Bools:
-        """The same, as far as the largest curve goes."""
-        return self.used[:, : self.sizes.max(initial=1)].copy()
+    def reach(self) -> int:
+        """The size of the largest curve."""
+        return max(self.sizes.tolist(), default=1)
 
     @property
     def rising(self) -> Bools:
@@ -80,9 +74,9 @@ class Curves:
     @cached_property
     def n_coefficients(self) -> int:
         """For each output: the modes in use, and the intercept."""
-        return int(self.sizes.sum()) + 1
+        return sum(self.sizes.tolist()) + 1
 
-    @property
+    @cached_property
     def n_parameters(self) -> int:
         """One output's coefficients, and the free loadings."""
         return self.n_coefficients + int(np.count_nonzero(self.free))
@@ -90,25 +84,37 @@ class Curves:
     @cached_property
     def parameters(self) -> Floats:
         """Each output's heights and intercept in turn, and then the free loadings."""
-        return self.flattened(self.heights, self.intercept, self.directions)
+        return self._fields.take(self.slots)
 
-    def flattened(self, heights: Floats, intercept: Floats, loadings: Floats) -> Floats:
-        """Lay out arrays of these fields' shapes in the order of ``parameters``."""
-        coefficients = np.concatenate([heights[:, self.used], intercept[:, None]], axis=1)
-        return np.concatenate([coefficients.ravel(), loadings[self.free]])
+    @cached_property
+    def slots(self) -> Ints:
+        """Where each parameter lies when the heights, intercept and directions are end to end."""
+        outputs, first = len(self.intercept), self.heights.size
+        coefficients = np.empty((outputs, self.n_coefficients), np.int64)
+        starts = self.used.size * np.arange(outputs)[:, None]
+        coefficients[:, :-1] = starts + self.used.ravel().nonzero()[0]
+        coefficients[:, -1] = range(first, first + outputs)
+        loadings = first + outputs + self.free.ravel().nonzero()[0]
+        return np.concatenate([coefficients, loadings], axis=None)
+
+    @cached_property
+    def _fields(self) -> Floats:
+        return np.concatenate([self.heights, self.intercept, self.directions], axis=None)
 
     def with_parameters(self, parameters: Floats) -> "Curves":
-        coefficients, directions = self._unflattened(parameters)
-        heights = np.zeros(self.heights.shape)
-        heights[:, self.used] = coefficients[:, :-1]
-        return replace(self, directions=directions, heights=heights, intercept=coefficients[:, -1])
+        heights, intercept, directions = self._unflattened(parameters)
+        return replace(self, directions=directions, heights=heights, intercept=intercept)
 
-    def _unflattened(self, parameters: Floats) -> tuple[Floats, Floats]:
-        """Coefficients of shape (outputs, n_coefficients), and directions."""
-        count = len(self.intercept) * self.n_coefficients
-        directions = self.directions.copy()
-        directions[self.free] = parameters[count:]
-        return parameters[:count].reshape(len(self.intercept), -1), directions
+    def laid_out(self, values: Floats) -> tuple[Floats, Floats, Floats]:
+        """A value for each parameter, shaped as the heights, the intercept and the directions."""
+        fields = np.zeros(len(self._fields))
+        fields[self.slots] = values
+        return split_fields(fields, len(self.intercept), self.directions.shape)
+
+    def _unflattened(self, parameters: Floats) -> tuple[Floats, Floats, Floats]:
+        fields = self._fields.copy()
+        fields[self.slots] = parameters
+        return split_fields(fields, len(self.intercept), self.directions.shape)
 
     @cached_property
     def stretch(self) -> Floats:
@@ -121,14 +127,13 @@ class Curves:
 
     @cached_property
     def tabulated(self) -> Tabulated:
-        return self.tabulated_with(self.parameters)
+        return self._tabulated(self.heights, self.intercept, self.directions.copy())
 
     def tabulated_with(self, parameters: Floats) -> Tabulated:
-        coefficients, directions = self._unflattened(parameters)
-        heights = np.zeros((len(coefficients), *self.reached.shape))
-        heights[:, self.reached] = coefficients[:, :-1]
-        cubics = basis.cubics(heights)
-        intercept, form = coefficients[:, -1].copy(), self.form
+        return self._tabulated(*self._unflattened(parameters))
+
+    def _tabulated(self, heights: Floats, intercept: Floats, directions: Floats) -> Tabulated:
+        cubics, form = basis.cubics(heights, self.reach), self.form
         arrays = directions, self.stretch, self._shifts, cubics, intercept, self.effects
         return Tabulated(*arrays, form.first_code, form.logistic)
 
@@ -172,7 +177,7 @@ class Curves:
             self,
             directions=np.vstack([self.directions, directions]),
             free=np.vstack([self.free, free]),
-            spans=np.vstack([self.spans, projection_spans(directions @ features)]),
+            spans=np.vstack([self.spans, _outlines(directions @ features)[1]]),
             sizes=np.concatenate([self.sizes, np.full(len(directions), size)]),
             heights=np.concatenate([self.heights, level], axis=1),
         )
@@ -195,19 +200,16 @@ class Curves:
 
         ``penalties`` (terms, MAX_MODES) keep a moved curve out of modes that its prior forbids.
         """
-        projections = self.directions @ features
-        norms = np.sqrt(np.vecdot(projections, projections) / projections.shape[1])[:, None]
-        norms[norms < 1e-6] = 1.0
-        spans = projection_spans(projections)
-        drifted = np.abs(spans - self.spans).max(axis=1) * self.stretch > _DRIFT_CELLS
-        heights, intercept = self.heights.copy(), self.intercept.copy()
-        if drifted.any():
-            grid = np.linspace(spans[:, 0], spans[:, 1], len(basis.GRID), axis=1)
-            values = self.evaluate(self.places(np.ascontiguousarray(grid)))[0]
-            for term in np.flatnonzero(drifted):
-                refitted = basis.refitted(values[:, term], penalties[term, : self.sizes[term]])
-                heights[:, term, : self.sizes[term]] = refitted[:, :-1]
-                intercept += refitted[:, -1]
+        norms, spans = _outlines(self.directions @ features)
+        drifted = (np.abs(spans - self.spans) * self.stretch[:, None] > _DRIFT_CELLS).any(axis=1)
+        heights, intercept = self.heights, self.intercept
+        if len(terms := drifted.nonzero()[0]):
+            ends = spans[terms] * self.stretch[terms, None] + self._shifts[terms, None]
+            heights = heights.copy()
+            heights[:, terms], levels = basis.refitted(
+                heights[:, terms], self.sizes[terms], ends, penalties[terms]
+            )
+            intercept = intercept + levels.sum(axis=1)
         spans = np.where(drifted[:, None], spans, self.spans) / norms
         directions = self.directions / norms
         return replace(
@@ -215,11 +217,17 @@ class Curves:
         )
 
 
-def projection_spans(projections: Floats) -> Floats:
-    """Each row's range, less a few extremes that would waste the curve's resolution."""
-    spans = np.empty((len(projections), 2))
-    trimmed_ends(projections, min(projections.shape[1] // 700, 3), spans)
-    # Were those extremes all that varied, they would lie countless spans away.
-    least = np.sqrt(np.vecdot(projections, projections) / projections.shape[1])
-    least[least < 1e-6] = 2.0
-    return spans + np.outer(np.maximum(least - (spans[:, 1] - spans[:, 0]), 0.0), [-0.5, 0.5])
+def split_fields(
+    fields: Floats, outputs: int, shape: tuple[int, ...]
+) -> tuple[Floats, Floats, Floats]:
+    """Views of heights, an intercept, and directions of this shape, which lie end to end."""
+    first = outputs * shape[0] * MAX_MODES
+    heights = fields[:first].reshape(outputs, shape[0], MAX_MODES)
+    return heights, fields[first : first + outputs], fields[first + outputs :].reshape(shape)
+
+
+def _outlines(projections: Floats) -> tuple[Floats, Floats]:
+    """Each row's root mean square, and its range less a few extremes that waste resolution."""
+    norms, spans = np.empty((len(projections), 1)), np.empty((len(projections), 2))
+    fill_outlines(projections, min(projections.shape[1] // 700, 3), norms, spans)
+    return norms, spans

@@ -39,7 +39,8 @@ class Objective:
         self._rows, self._noise, self._strengths = rows, priors.noise, priors.strengths(curves)
         # One useless parameter would gain 1.
         self.negligible_gain = max(1.0, _NEGLIGIBLE_SHARE * rows.weight)
-        self._bounds = Bounds(curves) if curves.rising.any() else None
+        rises = curves.form.is_constrained and curves.rising.any()
+        self._bounds = Bounds(curves) if rises else None
         self.start = self._at(curves.parameters)
 
     @property
@@ -65,7 +66,7 @@ class Objective:
         sums = passes.gradient(self.curves, parameters, self._rows, self._noise)
         restoring = self._strengths * parameters
         value = float(sums.errors @ (1 / self._noise) + restoring @ parameters)
-        pull = np.concatenate([sums.coefficients, sums.loadings[self.curves.free]]) - restoring
+        pull = sums.fields.take(self.curves.slots) - restoring
         return Point(parameters, sums.errors, value, pull)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from gvpnet._types import Bools, Floats
 from gvpnet.fitting.smooth import passes
+from gvpnet.fitting.smooth.curves import split_fields
 from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.solver import State
 
@@ -36,7 +37,8 @@ def refocus(state: State, rows: Rows, mixed: int, most: int, *, strict: bool) ->
     """
     curves, sample = state.curves, rows.glimpse
     precision = 1 / state.priors.noise
-    pulls = passes.gradient(curves, curves.parameters, rows, state.priors.noise).loadings
+    fields = passes.gradient(curves, curves.parameters, rows, state.priors.noise).fields
+    pulls = split_fields(fields, len(precision), curves.directions.shape)[2]
     slopes = curves.evaluate(curves.places(curves.directions @ sample.features))[1]
     steepness = np.average(slopes**2, axis=2, weights=sample.weights) * curves.stretch**2
     curvatures = np.outer(rows.weight * (precision @ steepness), rows.mean_squares) + 1e-9

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from gvpnet._lazy import cached_property
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.smooth.loss import Logistic, Loss, Squared
 
@@ -24,7 +25,11 @@ class Form:
     def loss(self) -> Loss:
         return Logistic() if self.logistic else Squared()
 
-    @property
+    @cached_property
+    def is_constrained(self) -> bool:
+        return bool(self.signs.any())
+
+    @cached_property
     def first_code(self) -> int:
         """The first of the level features."""
         return len(self.signs) - len(self.level_counts)

@@ -7,10 +7,10 @@ last.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from gvpnet._lazy import cached_property
 from gvpnet._types import Floats, Ints
 from gvpnet.errors import InputError
 from gvpnet.fitting.result import Sample, Task
@@ -144,10 +144,12 @@ class Frame:
     def direction(self, loadings: Floats) -> tuple[Floats, float]:
         """A direction in the table's units, and its projection of the inputs' means."""
         direction = np.zeros(len(self.box.origin))
-        direction[self.columns] = loadings / self.scales
-        return direction, float(
-            (self.means - self.box.origin[self.columns]) @ direction[self.columns]
-        )
+        direction[self.columns] = slopes = loadings / self.scales
+        return direction, float(self._centre @ slopes)
+
+    @cached_property
+    def _centre(self) -> Floats:
+        return self.means - self.box.origin[self.columns]
 
     def term(self, loadings: Floats, knots: Floats, values: Floats, kind: str) -> Term:
         """A standardised curve, with values of shape (knots, outputs), in the table's units.
@@ -155,17 +157,24 @@ class Frame:
         A detail curve stays level beyond its last rows, whatever the extrapolation.
         """
         if kind == "detail":
-            knots = np.concatenate([knots[:1] - 1, knots, knots[-1:] + 1])
+            knots = np.concatenate([[knots[0] - 1], knots, [knots[-1] + 1]])
             values = np.concatenate([values[:1], values, values[-1:]])
         direction, offset = self.direction(loadings)
-        knots, distinct = np.unique(knots + offset, return_index=True)
-        return Term(direction, knots, values[distinct] * self.target_scales, kind)
+        knots = knots + offset
+        if not (knots[1:] > knots[:-1]).all():
+            knots, distinct = np.unique(knots, return_index=True)
+            values = values[distinct]
+        return Term(direction, knots, values * self.target_scales, kind)
 
     def reach(self, loadings: Floats) -> Floats:
         """The least and greatest projection of the standardised box, on one or more directions."""
-        corners = np.array([self.box.lower, self.box.upper])[:, self.columns]
-        ends = (corners - self.means) / self.scales * loadings[..., None, :]
+        ends = self._corners * loadings[..., None, :]
         return np.sort(ends, axis=-2).sum(axis=-1)
+
+    @cached_property
+    def _corners(self) -> Floats:
+        corners = np.array([self.box.lower, self.box.upper])[:, self.columns]
+        return (corners - self.means) / self.scales
 
 
 def _moments(
@@ -185,10 +194,12 @@ def _evening_warp(feature: int, values: Floats) -> Warp | None:
     levels = np.unique(values)
     if len(levels) < 5:
         return None
-    centres = np.repeat(np.quantile(values, [0, 0.5, 1]), 6)[:, None]
+    ordered = np.sort(values)
+    middle = (ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
+    centres = np.repeat([ordered[0], middle, ordered[-1]], 6)[:, None]
     widths = np.tile([1.0, 0.3, 0.1, 0.03, 0.01, 0.003], 3)[:, None]
     shrinkage = np.arcsinh((levels - centres) / widths).std(axis=1) / levels.std()
-    likelihoods = -np.log(np.hypot(levels - centres, widths)).mean(axis=1) - np.log(shrinkage)
+    likelihoods = -np.log((levels - centres) ** 2 + widths**2).mean(axis=1) / 2 - np.log(shrinkage)
     best = np.argmax(likelihoods >= likelihoods.max() - 0.02)
     if likelihoods[best] < 0.12:
         return None

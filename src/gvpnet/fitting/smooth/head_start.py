@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from itertools import chain
 
 import numpy as np
 
@@ -41,7 +40,7 @@ def readying(problem: Problem, table: Shuffled) -> Callable[[Problem], Rows]:
     def ready() -> tuple[Problem, Rows]:
         whole = table.whole()
         wanted = replace(problem, table=whole, abridged=False)
-        return wanted, Rows.of(chain.from_iterable(wanted.new_parts()), wanted.n_jobs)
+        return wanted, wanted.everything()
 
     def fetch(narrower: Problem) -> Rows:
         nonlocal problem

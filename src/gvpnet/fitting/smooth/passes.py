@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gvpnet._types import Bools, Floats
+from gvpnet._types import Floats
 from gvpnet.fitting.smooth import basis
-from gvpnet.fitting.smooth.curves import Curves
+from gvpnet.fitting.smooth.curves import Curves, split_fields
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.kernels.cubics import Pulls, Tabulated, add_pulls
+from gvpnet.kernels.sines import MAX_MODES
 
 
 class Gradient(NamedTuple):
@@ -18,10 +19,8 @@ class Gradient(NamedTuple):
 
     errors: Floats
     """Shape (outputs,)."""
-    coefficients: Floats
-    """Each output's heights and intercept in turn."""
-    loadings: Floats
-    """Shape (terms, features)."""
+    fields: Floats
+    """For the heights, the intercept and the directions, end to end. Idle ones count too."""
 
 
 def errors(curves: Curves, rows: Rows) -> Floats:
@@ -37,21 +36,18 @@ def _errors(curves: Curves, chunks: Iterable[Chunk]) -> Floats:
 
 def gradient(curves: Curves, parameters: Floats, rows: Rows, noise: Floats) -> Gradient:
     """The gradient where these curves have these parameters."""
-    outputs = len(noise)
-    cut = outputs * (1 + curves.n_coefficients)
-    work = partial(_gradient_sums, curves.tabulated_with(parameters), curves.reached, noise)
+    work = partial(_gradient_sums, curves.tabulated_with(parameters), curves.reach, noise)
     sums = rows.total(work, len(curves))
-    return Gradient(sums[:outputs], sums[outputs:cut], sums[cut:].reshape(curves.directions.shape))
+    return Gradient(sums[: len(noise)], sums[len(noise) :])
 
 
-def _gradient_sums(
-    curves: Tabulated, used: Bools, noise: Floats, chunks: Iterable[Chunk]
-) -> Floats:
+def _gradient_sums(curves: Tabulated, reach: int, noise: Floats, chunks: Iterable[Chunk]) -> Floats:
     """The fields of a ``Gradient`` end to end."""
-    shapes = noise.shape, noise.shape, curves.directions.shape, curves.cubics.shape
-    pulls = Pulls(*map(np.zeros, shapes))
+    outputs, (terms, features) = len(noise), curves.directions.shape
+    sums = np.zeros(outputs * (2 + terms * MAX_MODES) + terms * features)
+    heights, intercept, loadings = split_fields(sums[outputs:], outputs, (terms, features))
+    pulls = Pulls(sums[:outputs], intercept, loadings, np.zeros(curves.cubics.shape))
     for chunk in chunks:
         add_pulls(curves, chunk.features, chunk.targets, chunk.weights, noise, pulls)
-    heights = basis.pulls_on_heights(pulls.cubics, used.shape[1])[:, used]
-    coefficients = np.concatenate([heights, pulls.intercept[:, None]], axis=1)
-    return np.concatenate([pulls.errors, coefficients.ravel(), pulls.loadings.ravel()])
+    basis.fill_pulls_on_heights(pulls.cubics, reach, heights)
+    return sums

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gvpnet._lazy import cached_property
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.form import Form
@@ -40,7 +41,7 @@ class Determined:
     effects: Floats | float = 0.0
     """Each output's sum over the levels' effects."""
 
-    @property
+    @cached_property
     def per_output(self) -> Floats:
         """The degrees of freedom that each output spends, with its intercept."""
         shared = self.loadings.sum() / len(self.modes)
@@ -63,15 +64,15 @@ class Priors:
         features, noise = len(form.signs), np.full(form.outputs, 1.0 if form.logistic else 0.3)
         return cls(np.empty((0, 3)), np.empty((0, features)), np.ones(features) / features, noise)
 
-    @property
+    @cached_property
     def precisions(self) -> Floats:
         """Shape (terms, MAX_MODES)."""
         return self.stiffness @ _SPECTRA
 
     def strengths(self, curves: Curves) -> Floats:
         """The prior precision of each of ``curves.parameters``."""
-        heights = np.broadcast_to(self.precisions, curves.heights.shape)
-        return curves.flattened(heights, np.zeros(len(self.noise)), 1 / self.spreads)
+        fields = [self.precisions] * len(self.noise), np.zeros(len(self.noise)), 1 / self.spreads
+        return np.concatenate(fields, axis=None).take(curves.slots)
 
     def select(self, terms: Ints | Bools) -> "Priors":
         return replace(self, stiffness=self.stiffness[terms], spreads=self.spreads[terms])
@@ -105,16 +106,19 @@ class Priors:
         counts = self.stiffness * ((determined.modes.sum(axis=0) / self.precisions) @ _SPECTRA.T)
         sizes = (curves.heights**2).sum(axis=0) @ _SPECTRA.T
         # Pseudo-parameters are dealt to the spectra in proportion to the real ones.
-        pseudo = _SHARED_CURVES * (counts.sum(axis=0) + 1e-9) / (counts.sum() + 1e-9)
-        own = np.log((counts + 1e-12) / (sizes + 1e-18))
-        shared = np.exp(np.average(own, axis=0, weights=counts + 1e-12))
+        totals = counts.sum(axis=0) + 1e-9
+        pseudo = totals * (_SHARED_CURVES / totals.sum())
+        weights = counts + 1e-12
+        own = np.log(weights / (sizes + 1e-18))
+        mean = np.vecdot(own.T, weights.T) / weights.sum(axis=0)
+        shared = np.exp(mean)
         proposed = (counts + pseudo) / (sizes + pseudo / shared)
         # That would keep an idle curve loose, so a stiffer one is drawn back in logs instead.
         trust = counts / (counts + _SHARED_IN_LOGS * pseudo)
-        in_logs = shared * np.exp(trust * (own - np.log(shared)))
+        in_logs = np.exp(mean + trust * (own - mean))
         proposed = np.where(in_logs > shared, np.maximum(proposed, in_logs), proposed)
-        proposed = np.clip(proposed, self.stiffness / 30, self.stiffness * 30)
-        return np.clip(proposed, _LEAST_LOGIT_STIFFNESS if curves.form.logistic else _LEAST, 1e14)
+        proposed = proposed.clip(self.stiffness / 30, self.stiffness * 30)
+        return proposed.clip(_LEAST_LOGIT_STIFFNESS if curves.form.logistic else _LEAST, 1e14)
 
     def _updated_spreads(self, curves: Curves, determined: Determined) -> tuple[Floats, Floats]:
         counts = determined.loadings
@@ -126,4 +130,4 @@ class Priors:
             counts.sum(axis=0) + _SHARED_INPUTS
         )
         spreads = (squares + _SHARED_LOADINGS * relevance) / (counts + _SHARED_LOADINGS)
-        return np.clip(spreads, 1e-10, 1e6), np.clip(relevance, 1e-10, 1e6)
+        return spreads.clip(1e-10, 1e6), relevance.clip(1e-10, 1e6)

@@ -1,12 +1,12 @@
 """A table made ready for the solver: merged, shuffled, standardised and cut into folds."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from gvpnet._lazy import cached_property
 from gvpnet._types import Floats
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import Fit, Source, Task
@@ -55,10 +55,6 @@ class Problem:
     @cached_property
     def parts(self) -> list[list[Chunk]]:
         """The chunks of each fold, and last those of the rows in no fold."""
-        return self.new_parts()
-
-    def new_parts(self) -> list[list[Chunk]]:
-        """The same, without the lock that Python 3.11 shares among every problem's ``parts``."""
         start, stop = self.folds[-1].stop if self.folds else 0, len(self.table)
         rest = slice(start, min(stop, start + SAMPLED_ROWS) if self.abridged else stop)
         # The system provides one large block much sooner than many small ones.

@@ -38,26 +38,27 @@ class Quadratic:
         other stop doing so as they turn, so their heights are restrained in proportion.
         """
         self._curves, self._jitter = curves, hessian.rounding
-        self._read = np.flatnonzero(np.logical_or(curves.free, curves.directions).any(axis=0))
-        self._covariance, free = rows.covariance(self._read), curves.free[:, self._read]
-        self._stiffness = np.append(priors.precisions[curves.used], 0.0)
-        self._shrinkage = 1 / priors.spreads[curves.free]
-        self._counts = counts = curves.free.sum(axis=1)
-        restraints = np.append(((motion * (counts > 0))[:, None] * _RESTRAINTS)[curves.used], 0.0)
+        self._read = np.nonzero(np.logical_or(curves.free, curves.directions).any(axis=0))[0]
+        self._covariance, free = rows.covariance(self._read), curves.free.take(self._read, axis=1)
+        precisions, size = priors.strengths(curves), curves.n_coefficients
+        self._stiffness, self._shrinkage = precisions[:size], precisions[size * len(priors.noise) :]
+        terms, self._inputs = np.array(free.nonzero())
+        self._counts = counts = np.bincount(terms, minlength=len(curves))
+        restraints = np.zeros(size)
+        restraints[:-1] = ((motion * (counts > 0))[:, None] * _RESTRAINTS)[curves.used]
         self._roots, couplings = hessian.coefficients, hessian.mixed
         for block, coupling in zip(self._roots, couplings, strict=True):
             diagonal = self._stiffness + block[-1, -1] * restraints
             block[:] = lapack.inverse_root(block, diagonal, self._jitter).T
             lapack.multiply_in_place(block.T, coupling)
         self._couplings = couplings.reshape(len(couplings) * len(self._stiffness), -1)
-        curvatures = hessian.loadings.diagonal()
-        self._schur = hessian.loadings - self._couplings.T @ self._couplings
+        self._schur, curvatures = hessian.loadings, hessian.loadings.diagonal().copy()
+        lapack.subtract_gram(self._schur, self._couplings)
         self._floor = self._shrinkage + self._jitter * curvatures
 
-        terms, self._inputs = np.divmod(np.flatnonzero(free), max(len(self._read), 1))
         strengths = np.bincount(terms, curvatures, len(counts))
         # A curve can undo any change in its direction's length, so such steps are forbidden.
-        radial = (curves.directions[:, self._read] @ self._covariance)[free]
+        radial = (curves.directions.take(self._read, axis=1) @ self._covariance)[free]
         radial *= np.sqrt(30 * np.bincount(terms, curvatures + self._shrinkage))[terms]
         # A level curve's direction has no curvature yet, but will have after the first step.
         level = np.where(curves.heights.any(axis=(0, 2)), 0.0, _FIRST_SLOPE * rows.weight)
@@ -78,17 +79,15 @@ class Quadratic:
 
     def determined(self) -> Determined:
         """One minus each parameter's posterior variance over its prior variance."""
-        curves = self._curves
         loadings_root = lapack.inverse_root(self._schur, self._floor, self._jitter)
-        modes, loadings = np.zeros(curves.heights.shape), np.zeros(curves.directions.shape)
         through_loadings = self._couplings @ loadings_root.T
         by_output = through_loadings.reshape(*self._roots.shape[:2], -1)
         for root, through in zip(self._roots, by_output, strict=True):
             lapack.multiply_in_place(root.T, through, transposed=True)
         variances = np.vecdot(self._roots, self._roots) + np.vecdot(by_output, by_output)
-        modes[:, curves.used] = np.maximum(1 - variances * self._stiffness, 0.0)[:, :-1]
-        variances = np.vecdot(loadings_root.T, loadings_root.T)
-        loadings[curves.free] = np.maximum(1 - variances * self._shrinkage, 0.0)
+        of_loadings = np.vecdot(loadings_root.T, loadings_root.T) * self._shrinkage
+        shares = 1 - np.concatenate([variances * self._stiffness, of_loadings], axis=None)
+        modes, _, loadings = self._curves.laid_out(np.maximum(shares, 0.0))
         return Determined(modes, loadings)
 
     def motion(self, moved: Curves) -> float:

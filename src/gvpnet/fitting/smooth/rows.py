@@ -3,11 +3,12 @@
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
+from gvpnet._lazy import cached_property
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.result import Sample, Source
 from gvpnet.kernels.threads import row_chunks, sum_threads
