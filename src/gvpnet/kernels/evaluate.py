@@ -205,16 +205,18 @@ def _locate(t: Floats, knots: Floats, buckets: Ints, found: Ints) -> None:
         first = buckets[bucket]
         widths |= np.uint64(buckets[bucket + _ONE] - first)
         found[row] = first
-    step = _ONE
-    while step <= widths:
-        step <<= _ONE
+    bit = np.uint64(0)
+    while widths >> bit:
+        bit += _ONE
     last = np.uint64(len(knots) - 1)
-    while step > _ONE:
-        step >>= _ONE
+    while bit:
+        bit -= _ONE
         for row in range(len(t)):
             here = np.uint64(found[row])
-            probe = here + step if here + step < last else last
-            found[row] = here + (probe - here) * np.uint64(knots[probe] <= t[row])
+            probe = here + (_ONE << bit)
+            # Choosing between the two would be compiled as a branch, and mispredicted.
+            here += np.uint64(knots[probe if probe < last else last] <= t[row]) << bit
+            found[row] = here if here < last else last
 
 
 @kernel

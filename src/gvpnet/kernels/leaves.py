@@ -20,16 +20,20 @@ def count_leaves(edges: Floats, values: Floats) -> Ints:
 
 @kernel
 def _count(padded: Floats, values: Floats, counts: Ints, places: NDArray[np.uint64]) -> None:
-    """Search a block of values in step and without branches, so that the loads overlap."""
+    """Search a block of values in step and without branches, so that the loads overlap.
+
+    Each step appends a bit to a place. Adding the step or not would be compiled as a branch.
+    """
     for start in range(0, len(values), _BLOCK):
         block = values[start : start + _BLOCK]
         places[:] = 0
         step = len(padded) // 2
         while step:
-            stride, offset = np.uint64(step), np.uint64(step - 1)
+            stride, offset = np.uint64(2 * step), np.uint64(step - 1)
             for lane in range(len(block)):
                 place = places[lane]
-                places[lane] = place + stride * np.uint64(padded[place + offset] <= block[lane])
+                above = padded[place * stride + offset] <= block[lane]
+                places[lane] = place + place + np.uint64(above)
             step //= 2
         for lane in range(len(block)):
             if np.isnan(block[lane]):
