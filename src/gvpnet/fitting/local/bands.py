@@ -46,7 +46,8 @@ class _Group:
         along = loadings @ inputs.T
         low, high = along.min(axis=1) - _MARGIN, along.max(axis=1) + _MARGIN
         knots = fft.next_fast_len(int(min((high - low).max() + 2, _MOST_KNOTS)), real=True)
-        centred = np.median(along[:, :1000], axis=1) - knots / 2
+        some = np.sort(along[:, :255])
+        centred = some[:, some.shape[1] // 2] - knots / 2
         starts = np.maximum(np.minimum(centred, high - (knots - 2)), low)
         along -= starts[:, None]
         along.clip(0, knots - 2, out=along)

@@ -57,10 +57,10 @@ def trace(
     # Many rows pin a curve down more closely than the noise alone would suggest.
     tolerance = min(_SHARE_OF_NOISE, 3 / np.sqrt(rows.weight)) * np.sqrt(noise / terms_each)
     intercept = np.mean([fit.intercept for fit in fits], axis=0)
-    terms, spreads = [], []
+    terms, spreads, shares = [], [], sample.weights / sample.weights.sum()
     for ridge in _ridges(fits, frame, merge):
         at_rows = ridge.values(ridge.parts[0].directions[0] @ sample.features) / len(fits)
-        level = np.average(at_rows, axis=1, weights=sample.weights)
+        level = at_rows @ shares
         intercept += level
         spreads.append(((at_rows.T - level) ** 2).sum(axis=1) @ sample.weights)
         knots, values = _trace_ridge(ridge, frame, tolerance * np.sqrt(len(ridge.parts)))
@@ -120,21 +120,24 @@ def _trace_ridge(ridge: _Ridge, frame: Frame, tolerance: Floats) -> tuple[Floats
     grid, corners = _grid(spans, warp(reach) if warp else reach)
     points = warp.invert(grid) if warp else grid
     values = ridge.values(grid * lengths[0])
-    knots = points[np.union1d(corners, _knot_places(points, values / tolerance[:, None]))]
+    is_knot = np.zeros(len(points), dtype=np.bool_)
+    is_knot[corners] = is_knot[_knot_places(points, values / tolerance[:, None])] = True
+    knots = points[is_knot]
     return knots, _least_squares(knots, points, values)
 
 
-def _grid(parts: list[Floats], reach: Floats) -> tuple[Floats, Ints]:
+def _grid(parts: list[Floats], reach: Floats) -> tuple[Floats, list[int]]:
     """Points from end to end of the reach, dense over the spans, and where each stretch ends."""
-    slack = TANGENT_CELLS / INNER_CELLS * np.ptp(parts, axis=1).max()
-    span = np.min(parts) - slack, np.max(parts) + slack
-    slack = 1e-3 * min(np.ptp(span), np.ptp(reach))
-    low = span[0] if reach[0] + slack < span[0] < reach[1] - 2 * slack else reach[0]
-    high = span[1] if low + slack < span[1] < reach[1] - slack else reach[1]
-    left = np.linspace(reach[0], low, _TAIL_POINTS * (low > reach[0]), endpoint=False)
-    right = np.linspace(reach[1], high, _TAIL_POINTS * (high < reach[1]), endpoint=False)[::-1]
-    grid = np.concatenate([left, np.linspace(low, high, _GRID_POINTS), right])
-    return grid, np.array([0, len(left), len(left) + _GRID_POINTS - 1, len(grid) - 1])
+    spans, (start, stop) = [sorted(part.tolist()) for part in parts], reach.tolist()
+    slack = TANGENT_CELLS / INNER_CELLS * max(high - low for low, high in spans)
+    low, high = min(map(min, spans)) - slack, max(map(max, spans)) + slack
+    slack = 1e-3 * min(high - low, stop - start)
+    low = low if start + slack < low < stop - 2 * slack else start
+    high = high if low + slack < high < stop - slack else stop
+    first = _TAIL_POINTS * (low > start)
+    last = first + _GRID_POINTS - 1
+    corners = [0, first, last, last + _TAIL_POINTS * (high < stop)]
+    return np.interp(np.arange(corners[-1] + 1), corners, [start, low, high, stop]), corners
 
 
 def _knot_places(points: Floats, values: Floats) -> Ints:
@@ -143,11 +146,12 @@ def _knot_places(points: Floats, values: Floats) -> Ints:
     The best line over a width h errs by h^2 |g''| / 27 (RMS), so equal shares of the integral
     of sqrt|g''| give equal errors.
     """
-    widths = np.diff(points)
-    turns = np.abs(np.diff(np.diff(values) / widths)).max(axis=0)
+    widths = points[1:] - points[:-1]
+    slopes = (values[:, 1:] - values[:, :-1]) / widths
+    turns = np.abs(slopes[:, 1:] - slopes[:, :-1]).max(axis=0)
     bend = np.cumsum(np.sqrt(turns * np.minimum(widths[1:], widths[:-1])))
     pieces = int(min(np.ceil(bend[-1] / np.sqrt(27)), _MOST_KNOTS))
-    return np.searchsorted(bend, np.linspace(0, bend[-1], pieces + 1)[1:-1]) + 1
+    return bend.searchsorted(np.arange(1, pieces) * (bend[-1] / max(pieces, 1))) + 1
 
 
 def _least_squares(knots: Floats, points: Floats, values: Floats) -> Floats:
