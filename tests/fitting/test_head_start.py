@@ -1,5 +1,7 @@
 """A long table's leading rows, and the rest that idle threads ready during a search."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -45,18 +47,16 @@ def test_repeated_rows_are_merged_before_the_search(X, distinct, copies):
 
 
 @pytest.mark.parametrize("begun", [False, True])
-@pytest.mark.parametrize("ignored", [set(), {0, 3}])
-def test_readied_rows_have_the_same_bits_whenever_they_were_begun(X, monkeypatch, begun, ignored):
+def test_readied_rows_have_the_same_bits_whenever_they_were_begun(X, monkeypatch, begun):
     if begun:
         monkeypatch.setattr(head_start, "ahead", lambda job: [job()].pop)
     X[:, 1], X[:, 2] = 1.0, np.arange(ROWS) % 30
     task = Task(codes=(2,))
     table = shuffled(X, task)
     problem = Problem.of(table.leading, table.leading.folds(1, 0.2), task, warp=False)
-    narrower = problem.ignoring(ignored)
-    rows = Chunk.join(readying(problem, table)(narrower))
-    expected = narrower.frame.chunk(table.whole().take(slice(None)))
-    assert len(rows.features) == 4 - len(ignored)
+    rows = Chunk.join(readying(replace(problem, abridged=True), table)().everything())
+    expected = problem.frame.chunk(table.whole().take(slice(None)))
+    assert len(rows.features) == 4
     assert_array_equal(rows.features, expected.features)
     assert_array_equal(rows.targets, expected.targets)
 

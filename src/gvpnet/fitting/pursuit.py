@@ -1,7 +1,9 @@
 """Projection pursuit: a few smooth terms, fitted jointly to all the rows."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -12,19 +14,15 @@ from gvpnet.fitting.smooth import passes
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.head_start import Shuffled, readying
 from gvpnet.fitting.smooth.loss import best_scale
-from gvpnet.fitting.smooth.members import (
-    Member,
-    grow_together,
-    member_threads,
-    pooled_error,
-    until_stalled,
-)
+from gvpnet.fitting.smooth.members import Member, grow_together, member_threads, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.screening import idle_inputs, missed_inputs
+from gvpnet.fitting.smooth.second_look import SecondLook
 from gvpnet.fitting.smooth.solver import State, finish, improve, settle
 from gvpnet.fitting.smooth.sparsity import sparsify
 from gvpnet.fitting.smooth.tracing import trace
+from gvpnet.fitting.term_count import Tolerance
 from gvpnet.kernels.threads import call_threads, map_threads
 
 MOST_TERMS = 48
@@ -32,17 +30,31 @@ MOST_TERMS = 48
 _SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12)
 _FOLDS = 5
 _SPARE_TERMS = 3
-_ROUNDS = 10
+_ROUNDS, _LATER_ROUNDS = 10, 4
 _SEARCH_ROWS = 8000
 _REFINING_ROWS = 24_000
-_ABOUT_AS_GOOD = 1.03
 _MOST_SCREENINGS = 3
 _OVERFIT_MARGIN = 1.05
+_SCORE = attrgetter("score")
 _FEWEST_JUDGES = 30
 """With fewer rows, each fold is an extrapolation and says little about the fit."""
 
-_Search = tuple[list[Member], dict[int, float]]
-"""The members, and the held-out error at each size."""
+
+@dataclass(frozen=True)
+class _Search:
+    members: list[Member]
+    errors: dict[int, float]
+    """The held-out error at each size."""
+    tolerance: Tolerance
+
+    @property
+    def fewest_terms(self) -> int:
+        return self.tolerance.fewest_terms(self.errors)
+
+    def suffices(self, size: int) -> bool:
+        """Whether fewer terms did about as well, or more were tried and did no better."""
+        is_best = size < max(self.errors) and self.errors[size] == min(self.errors.values())
+        return is_best or self.fewest_terms < size
 
 
 def fit_pursuit(
@@ -50,30 +62,29 @@ def fit_pursuit(
 ) -> Fit:
     """Fit ``n_terms`` terms or, given None, the fewest whose held-out error is near the best."""
     table = Shuffled(sample, options, task)
-    folds = table.leading.folds(1 if options.source or table.is_long else _FOLDS, 1 / _FOLDS)
+    long = bool(options.source) or table.is_long
+    folds = table.leading.folds(1 if long else _FOLDS, 1 / _FOLDS)
     problem = Problem.of(
         table.leading, folds, task, warp=False, source=options.source, n_jobs=options.n_jobs
     )
     if problem.is_level:
         return replace(problem, table=table.whole()).level_result()
-    all_rows = readying(problem, table) if table.is_long else Problem.whole
-    abridged = replace(problem, abridged=table.is_long)
-    members, errors = _search_useful_inputs(abridged, options, n_terms)
-    problem = members[0].problem
-    notes: tuple[str, ...] = ()
-    if n_terms is None:
-        n_terms = _fewest_terms(problem, errors)
-        if n_terms == _SIZES[-1]:
-            notes = (f"The search stops at {n_terms} terms, and more may predict better.",)
+    problem = replace(problem, abridged=table.is_long)
+    whole = readying(problem, table) if table.is_long else lambda: problem
+    search = _search_useful_inputs(problem, options, n_terms)
 
     options.progress("Refining the terms", 0.85)
-    surplus = len(problem.folds) == 1 and _suffices(problem, errors, n_terms)
-    n_jobs = member_threads(members, n_terms)
-    states = map_threads(partial(_refine, size=n_terms, surplus=surplus), members, n_jobs)
-    rows = all_rows(problem)
-    errors[n_terms] = pooled_error(members, n_terms)
-    best = _fit_all_rows(rows, states, n_jobs)
-    held_out = [member.predict_held_out(member.by_size[n_terms]) for member in members]
+    if long and folds:
+        quietly = _held_at(options, "Refining the terms")
+        search, best, rows = _on_many_rows(search, problem, whole, quietly, n_terms)
+    else:
+        best, rows = _on_all_rows(search, n_terms)
+    members, errors, size = search.members, search.errors, len(best.curves)
+    problem, errors[size] = members[0].problem, pooled_error(members, size)
+    notes: tuple[str, ...] = ()
+    if n_terms is None and size == _SIZES[-1]:
+        notes = (f"The search stops at {size} terms, and more may predict better.",)
+    held_out = [member.predict_held_out(member.by_size[size]) for member in members]
     share = _borne_out(members, held_out)
     if (share < 1).any():
         notes += (f"The terms overfit, so they are shrunk to {share.min():.0%} of their size.",)
@@ -93,43 +104,86 @@ def _most_overfit(curves: Curves, table: DistinctRows) -> float:
     return _OVERFIT_MARGIN / (1 - spent) if spent < 0.5 else np.inf
 
 
+def _held_at(options: RunOptions, stage: str) -> RunOptions:
+    return replace(options, progress=lambda *_: options.progress(stage, 0.85))
+
+
+def _sizes(n_terms: int | None, least: int = 1) -> list[int]:
+    sizes = _SIZES if n_terms is None else [*(size for size in _SIZES if size < n_terms), n_terms]
+    return [size for size in sizes if size >= least]
+
+
 def _search(problem: Problem, options: RunOptions, n_terms: int | None) -> _Search:
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
-    if n_terms is None:
-        needed = partial(until_stalled, patience=3, gain=0.01)
-        return members, grow_together(members, _SIZES, _ROUNDS, needed, options)
-    sizes = [size for size in _SIZES if size < n_terms] + [n_terms]
-    return members, grow_together(members, sizes, _ROUNDS, lambda errors: len(sizes), options)
+    tolerance, sizes = Tolerance.of(members), _sizes(n_terms)
+    needed = (lambda _: len(sizes)) if n_terms else partial(tolerance.sizes_needed, patience=3)
+    return _Search(members, grow_together(members, sizes, _ROUNDS, needed, options), tolerance)
 
 
 def _search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | None) -> _Search:
     """Search again without the inputs that did not help, for as long as that costs nothing."""
-    members, errors = _search(whole, options, n_terms)
+    search = _search(whole, options, n_terms)
     tried: list[set[int]] = [set()]
     for _ in range(_MOST_SCREENINGS if len(whole.table) >= _FEWEST_JUDGES else 0):
-        size = min(errors, key=errors.__getitem__)
+        members, size = search.members, min(search.errors, key=search.errors.__getitem__)
         ignored = {*tried[-1], *idle_inputs(members, size, whole.frame.n_mixed).tolist()}
         ignored -= set(missed_inputs(whole, members, size).tolist())
         if ignored in tried:
             break
         tried.append(ignored)
-        quietly = replace(options, progress=lambda *_: options.progress("Choosing inputs", 0.85))
-        trial = _search(whole.ignoring(ignored), quietly, n_terms)
-        if min(trial[1].values()) > _ABOUT_AS_GOOD * errors[size] + whole.negligible_error:
+        trial = _search(whole.ignoring(ignored), _held_at(options, "Choosing inputs"), n_terms)
+        if min(trial.errors.values()) > search.tolerance.as_good_as(search.errors[size]):
             break
-        members, errors = trial
-    return members, errors
+        search = trial
+    return search
 
 
-def _fewest_terms(problem: Problem, errors: dict[int, float]) -> int:
-    near_best = _ABOUT_AS_GOOD * min(errors.values()) + problem.negligible_error
-    return min(size for size, error in errors.items() if error <= near_best)
+def _on_all_rows(search: _Search, n_terms: int | None) -> tuple[State, Rows]:
+    """Continue each member's fit on all the rows, and keep the best."""
+    members, size = search.members, n_terms or search.fewest_terms
+    rows, n_jobs = members[0].problem.whole(), member_threads(members, size)
+
+    def continued(member: Member) -> State:
+        state, own = _escaped(member, size), member.rows.head(_REFINING_ROWS)
+        if member.search_rows is not member.rows:
+            state = improve(state, own, 2)
+        member.by_size[size] = settle(sparsify(state, own), own)
+        return improve(state, rows, _ROUNDS)
+
+    best = min(map_threads(continued, members, n_jobs), key=_SCORE)
+    return settle(sparsify(best, rows), rows), rows
 
 
-def _suffices(problem: Problem, errors: dict[int, float], size: int) -> bool:
-    """Whether fewer terms did about as well, or more were tried and did no better."""
-    is_best = size < max(errors) and errors[size] == min(errors.values())
-    return is_best or _fewest_terms(problem, errors) < size
+def _on_many_rows(
+    search: _Search,
+    problem: Problem,
+    fetch_whole: Callable[[], Problem],
+    options: RunOptions,
+    n_terms: int | None,
+) -> tuple[_Search, State, Rows]:
+    """Continue the one member's search on more rows, and end with a round on them all."""
+    (first,), fewest = search.members, search.fewest_terms
+    size = n_terms or fewest
+    start = first.by_size[size] if search.suffices(size) else _escaped(first, size)
+    whole = fetch_whole()
+    look = SecondLook(first, problem, whole.without(0))
+    look.start_from(start)
+    member, sizes = look.member, _sizes(n_terms, fewest)
+    errors = {size: pooled_error([member], size)}
+    if len(sizes) > 1 and look.lacks_a_term():
+        if n_terms:  # The surplus terms may have missed it, so they start again.
+            refitted = member.by_size[size]
+            look.start_from(first.by_size[fewest])
+            for larger in sizes[1:]:
+                member.grow(larger, _LATER_ROUNDS)
+            member.by_size[size] = min(refitted, member.by_size[size], key=_SCORE)
+        else:
+            needed = partial(search.tolerance.sizes_needed, patience=2)
+            errors = grow_together([member], sizes, _LATER_ROUNDS, needed, options, errors)
+            size = search.tolerance.fewest_terms(errors)
+    rows = whole.whole()
+    search = replace(search, members=[member], errors=search.errors | errors)
+    return search, finish(look.finish(size), rows), rows
 
 
 def _borne_out(members: list[Member], held_out: list[Floats]) -> Floats:
@@ -154,25 +208,12 @@ def leading_direction(sample: Sample, seed: int) -> Floats:
     return problem.frame.direction(member.by_size[1].curves.directions[0])[0]
 
 
-def _refine(member: Member, size: int, *, surplus: bool) -> State:
-    """Leave the member with a sparse fit, and return the one to continue on all the rows.
-
-    With a ``surplus`` of terms, there is no better optimum to look for.
-    """
-    best = member.by_size[size] if surplus else _escaped(member, size)
-    rows = member.rows.head(_REFINING_ROWS)
-    if member.search_rows is not member.rows:
-        best = improve(best, rows, 2)
-    member.by_size[size] = settle(sparsify(best, rows), rows)
-    return best if len(member.problem.folds) > 1 else member.by_size[size]
-
-
 def _escaped(member: Member, size: int) -> State:
     """Escape a poor optimum: the better of the fit continued, and of a larger one cut back."""
     jobs = [partial(_cut_back, member, size), partial(member.refit, member.by_size[size], _ROUNDS)]
     alone = len(member.problem.folds) == 1  # Or else the other members keep the threads busy.
     backward, forward = call_threads(jobs, member.problem.n_jobs if alone else 1)
-    return min(forward, backward, key=lambda state: state.score)
+    return min(forward, backward, key=_SCORE)
 
 
 def _cut_back(member: Member, size: int) -> State:
@@ -194,12 +235,3 @@ def _without_weakest(state: State, member: Member) -> State:
         settle(state.select(terms != term), rows) for term in np.argsort(spreads, kind="stable")[:4]
     ]
     return min(candidates, key=lambda c: np.log(passes.errors(c.curves, rows) + 1e-300).sum())
-
-
-def _fit_all_rows(rows: Rows, states: list[State], n_jobs: int | None) -> State:
-    """Continue each member's fit on all the rows, and keep the best."""
-    if len(states) == 1:
-        return finish(states[0], rows)
-    fits = map_threads(lambda state: improve(state, rows, _ROUNDS), states, n_jobs)
-    best = min(fits, key=lambda state: state.score)
-    return settle(sparsify(best, rows), rows)

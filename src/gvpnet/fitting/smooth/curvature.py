@@ -8,14 +8,14 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.curves import Curves
-from gvpnet.fitting.smooth.rows import Chunk, Rows
+from gvpnet.fitting.smooth.rows import SAMPLED_ROWS, Chunk, Rows
 from gvpnet.kernels import lapack
 from gvpnet.kernels.cubics import draw_rare, forward
 from gvpnet.kernels.sines import fill_loadings, fill_modes
 from gvpnet.kernels.threads import call_threads, map_threads, sum_threads
 
 _WORTH_THREADS = 250
-"""In parameters. With fewer, a step takes little longer than waking a thread."""
+"""In parameters. With fewer, and few rows, a step takes little longer than waking a thread."""
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Hessian:
 
 def step_threads(curves: Curves, rows: Rows) -> int | None:
     """The threads that may share one step of the solver."""
-    return rows.n_jobs if curves.n_parameters >= _WORTH_THREADS else 1
+    return rows.n_jobs if curves.n_parameters >= _WORTH_THREADS or len(rows) > SAMPLED_ROWS else 1
 
 
 def hessian(curves: Curves, rows: Rows, precisions: Floats, share: float, dtype: type) -> Hessian:

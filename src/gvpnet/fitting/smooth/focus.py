@@ -35,16 +35,7 @@ def refocus(state: State, rows: Rows, mixed: int, most: int, *, strict: bool) ->
 
     If ``strict``, each must be worth more than the best of that many useless inputs would seem.
     """
-    curves, sample = state.curves, rows.glimpse
-    precision = 1 / state.priors.noise
-    fields = passes.gradient(curves, curves.parameters, rows, state.priors.noise).fields
-    pulls = split_fields(fields, len(precision), curves.directions.shape)[2]
-    slopes = curves.evaluate(curves.places(curves.directions @ sample.features))[1]
-    steepness = np.average(slopes**2, axis=2, weights=sample.weights) * curves.stretch**2
-    curvatures = np.outer(rows.weight * (precision @ steepness), rows.mean_squares) + 1e-9
-    # Both are the change in the objective: from zeroing a loading, or from freeing one.
-    worth = np.where(curves.free, curves.directions**2 * curvatures, pulls**2 / curvatures)
-    worth *= _permitted(curves.rising, curves.form.signs)
+    curves, worth = state.curves, _worth(state, rows)
     free = _largest(worth[:, :mixed], most, worth.shape)
     if strict:
         free &= (worth > 2 * np.log(mixed) - 2) | _largest(worth[:, :mixed], 1, worth.shape)
@@ -52,6 +43,27 @@ def refocus(state: State, rows: Rows, mixed: int, most: int, *, strict: bool) ->
     free &= moving & _permitted(curves.rising, curves.form.signs)
     directions = np.where(moving & ~free, 0.0, curves.directions)
     return replace(state, curves=replace(curves, directions=directions, free=free))
+
+
+def admit(state: State, rows: Rows, mixed: int, most: int, least: float) -> State | None:
+    """Free up to ``most`` more loadings in each term, if any are worth over ``least``."""
+    curves, worth = state.curves, _worth(state, rows)
+    worth[curves.free] = 0.0
+    new = _largest(worth[:, :mixed], most, worth.shape) & (worth > least)
+    return replace(state, curves=replace(curves, free=curves.free | new)) if new.any() else None
+
+
+def _worth(state: State, rows: Rows) -> Floats:
+    """The change in the objective from zeroing each free loading, or from freeing another."""
+    curves, sample = state.curves, rows.glimpse
+    precision = 1 / state.priors.noise
+    fields = passes.gradient(curves, curves.parameters, rows, state.priors.noise).fields
+    pulls = split_fields(fields, len(precision), curves.directions.shape)[2]
+    slopes = curves.evaluate(curves.places(curves.directions @ sample.features))[1]
+    steepness = np.average(slopes**2, axis=2, weights=sample.weights) * curves.stretch**2
+    curvatures = np.outer(rows.weight * (precision @ steepness), rows.mean_squares) + 1e-9
+    worth = np.where(curves.free, curves.directions**2 * curvatures, pulls**2 / curvatures)
+    return worth * _permitted(curves.rising, curves.form.signs)
 
 
 def _permitted(rising: Bools, signs: Floats) -> Bools:

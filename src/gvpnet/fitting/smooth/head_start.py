@@ -4,16 +4,11 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
-import numpy as np
-
-from gvpnet._types import Ints
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import RunOptions, Sample, Task
 from gvpnet.fitting.smooth.problem import Problem
-from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.kernels.hashing import row_hashes
 from gvpnet.kernels.team import ahead
-from gvpnet.kernels.threads import map_threads
 
 LONG_TABLE = 50_000
 _LEADING_ROWS = 40_000
@@ -31,33 +26,12 @@ class Shuffled:
         self.is_long = bool(leading) or len(self.leading) > LONG_TABLE
 
 
-def readying(problem: Problem, table: Shuffled) -> Callable[[Problem], Rows]:
-    """Begin to standardise every row. Return what fetches them, as a problem reads them.
+def readying(problem: Problem, table: Shuffled) -> Callable[[], Problem]:
+    """Begin to standardise every row. Return what fetches the problem that holds them all."""
 
-    That problem may ignore some inputs of the first, which only an early start spends time on.
-    """
+    def ready() -> Problem:
+        whole = replace(problem, table=table.whole(), abridged=False)
+        _ = whole.parts
+        return whole
 
-    def ready() -> tuple[Problem, Rows]:
-        whole = table.whole()
-        wanted = replace(problem, table=whole, abridged=False)
-        return wanted, wanted.everything()
-
-    def fetch(narrower: Problem) -> Rows:
-        nonlocal problem
-        problem = narrower
-        readied, rows = pending()
-        unread = np.setdiff1d(readied.frame.columns, narrower.frame.columns)
-        if len(unread):
-            places = np.searchsorted(readied.frame.columns, unread)
-            kept = np.delete(np.arange(len(readied.frame.form.signs)), places)
-            rows = Rows.of(map_threads(partial(_narrowed, kept), rows, rows.n_jobs), rows.n_jobs)
-        return narrower.with_source(rows)
-
-    pending = ahead(ready)
-    return fetch
-
-
-def _narrowed(kept: Ints, chunk: Chunk) -> Chunk:
-    """In place, since a copy could be nearly as large as the table."""
-    chunk.features[: len(kept)] = chunk.features[kept]
-    return replace(chunk, features=chunk.features[: len(kept)])
+    return ahead(ready)

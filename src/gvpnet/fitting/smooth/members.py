@@ -11,7 +11,7 @@ from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth import focus, passes
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.proposals import beyond_chance, curve_gains, propose, scaled_residuals
-from gvpnet.fitting.smooth.rows import Chunk, Rows
+from gvpnet.fitting.smooth.rows import GLIMPSED_ROWS, Chunk, Rows
 from gvpnet.fitting.smooth.solver import FIRST_MODES, State, improve
 from gvpnet.kernels.threads import take_turns
 
@@ -38,6 +38,8 @@ class Member:
     rng: np.random.Generator
     by_size: dict[int, State] = field(default_factory=dict)
     """The fit for each number of terms with free directions."""
+    scanned: int = GLIMPSED_ROWS
+    """How many of the search rows rank the directions that a new term may start from."""
 
     @classmethod
     def for_folds(cls, problem: Problem, search_size: int, seed: int) -> list["Member"]:
@@ -94,7 +96,8 @@ class Member:
     def proposed(self, size: int, inputs: Ints) -> Floats:
         """Directions in these inputs, enough to bring the largest fit so far to this size."""
         present = max(self.by_size)
-        return propose(self.by_size[present], self.search_rows, inputs, size - present, self.rng)
+        state, rows = self.by_size[present], self.search_rows
+        return propose(state, rows, self.scanned, inputs, size - present, self.rng)
 
     def extended(self, directions: Floats, most: int) -> State:
         """The largest fit so far, with new level terms that each read up to ``most`` inputs."""

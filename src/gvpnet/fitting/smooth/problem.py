@@ -83,9 +83,7 @@ class Problem:
 
     def whole(self) -> Rows:
         """Everything, and the rest of the source if there is one."""
-        return self.with_source(self.everything())
-
-    def with_source(self, rows: Rows) -> Rows:
+        rows = self.everything()
         if not self.source:
             return rows
         return StreamedRows(rows.chunks, self.source, self.frame.chunk, n_jobs=rows.n_jobs)

@@ -1,5 +1,8 @@
 """Directions along which the residuals still show a curve."""
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import chdtri
@@ -8,30 +11,90 @@ from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth.monotone import allowed_directions
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State
-from gvpnet.kernels.binning import add_hat_sums
-from gvpnet.kernels.threads import map_threads
+from gvpnet.kernels.binning import add_histograms, add_histograms_along
+from gvpnet.kernels.threads import map_threads, sum_threads
 
 _CURVE_KNOTS = 9
-_REACH = 2.5
+_BINS = 65
+_PLACES = np.linspace(0, _CURVE_KNOTS - 1, _BINS)[:, None]
+_HATS = np.maximum(1 - np.abs(_PLACES - np.arange(_CURVE_KNOTS)), 0.0)
+"""Shape (bins, knots): a coarse curve's basis."""
+_HAT_PRODUCTS = (_HATS[:, :, None] * _HATS[:, None]).reshape(_BINS, -1)
 _MOST_INPUTS = 128
 _RANDOM_CANDIDATES = 48
-_WORTH_THREADS = 3000
-"""In rows."""
 
 
-def propose(state: State, rows: Rows, inputs: Ints, count: int, rng: np.random.Generator) -> Floats:
-    """Choose ``count`` directions in these features, best first."""
-    sample = rows.glimpse
-    residuals = scaled_residuals(state, sample)
+class _Part(NamedTuple):
+    """A chunk of the rows that rank the directions."""
+
+    features: Floats
+    masses: Floats
+    """The rows' weights, and then each output's weighted residuals."""
+
+    @classmethod
+    def of(cls, features: Floats, residuals: Floats, weights: Floats) -> "_Part":
+        return cls(features, np.vstack([weights, residuals * weights]))
+
+    def histograms(self) -> Floats:
+        """Shape (features, masses, bins)."""
+        sums = np.zeros((len(self.features), len(self.masses), _BINS))
+        add_histograms(self.features, self.masses, sums)
+        return sums
+
+    def histograms_along(self, directions: Floats, inputs: Ints) -> Floats:
+        sums = np.zeros((len(directions), len(self.masses), _BINS))
+        add_histograms_along(directions, self.features.take(inputs, axis=0), self.masses, sums)
+        return sums
+
+
+@dataclass(frozen=True)
+class _Candidates:
+    inputs: Ints
+    directions: Floats
+    """Shape (candidates, inputs), each with a projection of unit variance."""
+    gains: Floats
+
+
+def propose(
+    state: State, rows: Rows, scanned: int, inputs: Ints, count: int, rng: np.random.Generator
+) -> Floats:
+    """Choose ``count`` directions in these features, best first, from about ``scanned`` rows."""
+    found = _candidates(state, rows, scanned, inputs, count, rng)
+    candidates, gains = found.directions, found.gains
+    overlaps = np.minimum(np.abs(candidates @ rows.covariance(found.inputs) @ candidates.T), 1)
+    directions = np.zeros((count, len(state.priors.relevance)))
+    for direction in directions:
+        best = np.argmax(gains)
+        direction[found.inputs] = candidates[best]
+        gains = gains * (1 - overlaps[best] ** 4)
+    return directions
+
+
+def shows_a_curve(state: State, rows: Rows, inputs: Ints, rng: np.random.Generator) -> bool:
+    """Whether the best direction to propose gains clearly more than it would from noise."""
+    found = _candidates(state, rows, len(rows), inputs, 1, rng)
+    # A principal Hessian direction of pure noise gains about 4 for each input.
+    by_chance = 5 * len(found.inputs) + chdtri(_CURVE_KNOTS * state.curves.form.outputs, 1e-4)
+    return bool(found.gains.max() > by_chance)
+
+
+def _candidates(
+    state: State, rows: Rows, scanned: int, inputs: Ints, count: int, rng: np.random.Generator
+) -> _Candidates:
+    def part(chunk: Chunk) -> _Part:
+        return _Part.of(chunk.features, scaled_residuals(state, chunk), chunk.weights)
+
+    sample, n_jobs = rows.head(scanned), rows.n_jobs
+    parts = map_threads(part, sample, n_jobs)
     most = min(_MOST_INPUTS, max(len(sample) // 3, 8))
     if len(inputs) > most:
-        gains = curve_gains(sample.features[inputs], residuals, sample)
+        gains = _gains(sum_threads(_Part.histograms, parts, n_jobs)[inputs])
         gains[state.curves.directions[:, inputs].any(axis=0)] += np.median(gains)
         inputs = inputs[np.argsort(-gains, kind="stable")[:most]]
-    features, covariance = sample.features[inputs], rows.covariance(inputs)
+    covariance = rows.covariance(inputs)
     candidates = np.vstack(
         [
-            _moment_directions(features, residuals * sample.weights, covariance),
+            _moment_directions(parts, inputs, covariance, n_jobs),
             np.eye(len(inputs)),
             _random_directions(state, inputs, _RANDOM_CANDIDATES + 2 * count, rng),
         ]
@@ -41,19 +104,8 @@ def propose(state: State, rows: Rows, inputs: Ints, count: int, rng: np.random.G
         candidates = allowed_directions(candidates, signs)
     variances = np.vecdot(candidates @ covariance, candidates)
     candidates = candidates[variances > 0] / np.sqrt(variances[variances > 0, None])
-
-    def gains_along(block: Floats) -> Floats:
-        return curve_gains(block @ features, residuals, sample, block @ signs > 0)
-
-    blocks = np.array_split(candidates, 2 if len(sample) >= _WORTH_THREADS else 1)
-    gains = np.concatenate(map_threads(gains_along, blocks, rows.n_jobs))
-    overlaps = np.minimum(np.abs(candidates @ covariance @ candidates.T), 1)
-    directions = np.zeros((count, len(sample.features)))
-    for direction in directions:
-        best = np.argmax(gains)
-        direction[inputs] = candidates[best]
-        gains = gains * (1 - overlaps[best] ** 4)
-    return directions
+    sums = sum_threads(lambda part: part.histograms_along(candidates, inputs), parts, n_jobs)
+    return _Candidates(inputs, candidates, _gains(sums, candidates @ signs > 0))
 
 
 def scaled_residuals(state: State, sample: Chunk) -> Floats:
@@ -63,23 +115,19 @@ def scaled_residuals(state: State, sample: Chunk) -> Floats:
     return loss.errors(sample.targets, predictions, sample.weights)[1] / np.sqrt(variances)[:, None]
 
 
-def curve_gains(
-    projections: Floats, residuals: Floats, sample: Chunk, rising: Bools | None = None
-) -> Floats:
+def curve_gains(projections: Floats, residuals: Floats, sample: Chunk) -> Floats:
     """The squared error that a coarse curve along each unit-variance projection would remove."""
-    bands = np.zeros((len(projections), 2, _CURVE_KNOTS))
-    moments = np.zeros((len(projections), len(residuals), _CURVE_KNOTS))
-    positions = projections + _REACH
-    positions *= (_CURVE_KNOTS - 1) / (2 * _REACH)
-    add_hat_sums(positions, sample.weights, residuals, bands, moments)
-    grams = np.zeros((len(projections), _CURVE_KNOTS, _CURVE_KNOTS))
-    knots = np.arange(_CURVE_KNOTS)
-    grams[:, knots, knots] = bands[:, 0] + 1.0
-    grams[:, knots[1:], knots[:-1]] = grams[:, knots[:-1], knots[1:]] = bands[:, 1, :-1]
+    return _gains(_Part.of(projections, residuals, sample.weights).histograms())
+
+
+def _gains(histograms: Floats, rising: Bools | None = None) -> Floats:
+    grams = (histograms[:, 0] @ _HAT_PRODUCTS).reshape(-1, _CURVE_KNOTS, _CURVE_KNOTS)
+    grams += np.eye(_CURVE_KNOTS)
+    moments = histograms[:, 1:] @ _HATS
     values = np.linalg.solve(grams, moments.mT)
     for line in np.flatnonzero(False if rising is None else rising):
         for curve in values[line].T:
-            curve[:] = isotonic_regression(curve, weights=bands[line, 0] + 1.0).x
+            curve[:] = isotonic_regression(curve, weights=grams[line].diagonal()).x
     return (values * (2 * moments.mT - grams @ values)).sum(axis=(1, 2)).clip(0)
 
 
@@ -88,16 +136,23 @@ def beyond_chance(gains: Floats, outputs: int, false_finds: float) -> Bools:
     return gains > chdtri(_CURVE_KNOTS * outputs, false_finds / len(gains))
 
 
-def _moment_directions(features: Floats, pulls: Floats, covariance: Floats) -> Floats:
+def _moment_directions(
+    parts: list[_Part], inputs: Ints, covariance: Floats, n_jobs: int | None
+) -> Floats:
     """Least-squares directions, and the principal Hessian directions of the residuals."""
     variances, axes = np.linalg.eigh(covariance)
     whitener = axes / np.sqrt(variances.clip(0) + 1e-4)
-    white = whitener.T @ features
-    directions = [pulls @ white.T, (pulls * (white**2).sum(axis=0)) @ white.T]
-    for pull in pulls[:8]:
-        curvatures, vectors = np.linalg.eigh((white * (pull - pull.mean())) @ white.T)
-        directions.append(vectors.T[np.argsort(-np.abs(curvatures))[:8]])
-    return np.vstack(directions) @ whitener.T
+
+    def moments(part: _Part) -> Floats:
+        white, pulls = whitener.T @ part.features.take(inputs, axis=0), part.masses[1:]
+        firsts = np.vstack([pulls, pulls * np.einsum("ij,ij->j", white, white)]) @ white.T
+        return np.vstack([firsts, *((white * (p - p.mean())) @ white.T for p in pulls[:8])])
+
+    sums, outputs = sum_threads(moments, parts, n_jobs), len(parts[0].masses) - 1
+    firsts, seconds = sums[: 2 * outputs], sums[2 * outputs :]
+    curvatures, vectors = np.linalg.eigh(seconds.reshape(-1, *covariance.shape))
+    leading = np.argsort(-np.abs(curvatures))[:, :8, None]
+    return np.vstack([firsts, *np.take_along_axis(vectors.mT, leading, axis=1)]) @ whitener.T
 
 
 def _random_directions(state: State, inputs: Ints, count: int, rng: np.random.Generator) -> Floats:

@@ -14,6 +14,7 @@ from gvpnet.fitting.result import Sample, Source
 from gvpnet.kernels.threads import row_chunks, sum_threads
 
 CHUNK_ROWS = 2048
+GLIMPSED_ROWS = 3000
 SAMPLED_ROWS = 16 * CHUNK_ROWS
 _LONG_CHUNK_ROWS = 4 * CHUNK_ROWS
 _MOST_CACHED_FEATURES = 1500
@@ -92,7 +93,7 @@ class Rows:
     @cached_property
     def glimpse(self) -> Chunk:
         """A few thousand rows: enough to start curves and to rank directions."""
-        return Chunk.join(self.head(3000))
+        return Chunk.join(self.head(GLIMPSED_ROWS))
 
     @cached_property
     def outline(self) -> Floats:

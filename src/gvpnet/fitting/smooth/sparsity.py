@@ -18,12 +18,12 @@ _UNCHANGED = 1.001
 _MOST_ALLOWANCE = 0.1
 
 
-def sparsify(state: State, rows: Rows) -> State:
-    """Drop idle loadings, fewer at a time if need be, while the fit stays as good."""
+def sparsify(state: State, rows: Rows, least: float = _LEAST_EVIDENCE) -> State:
+    """Drop loadings with less evidence, fewer at a time if need be, while the fit stays as good."""
     boldness = 1.0
     for done in range(_MOST_PASSES):
         evidence = loading_evidence(state, rows)
-        idle = _idle(evidence, state.curves, boldness)
+        idle = _idle(evidence, least, state.curves, boldness)
         if not idle.any():
             break
         trial = _without(state, idle)
@@ -46,9 +46,9 @@ def _fits_as_well(trial: State, state: State, rows: Rows) -> bool:
     return bool((after <= _UNCHANGED * before).all())
 
 
-def _idle(evidence: Floats, curves: Curves, boldness: float) -> Bools:
+def _idle(evidence: Floats, least: float, curves: Curves, boldness: float) -> Bools:
     """The weakest share of the loadings that lack evidence. Each term keeps its largest."""
-    weak = curves.free & (evidence < _LEAST_EVIDENCE)
+    weak = curves.free & (evidence < least)
     weak[np.arange(len(weak)), np.abs(curves.directions).argmax(axis=1)] = False
     return weak & (evidence <= np.quantile(evidence[weak], boldness)) if weak.any() else weak
 
