@@ -14,10 +14,10 @@ from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.proposals import shows_a_curve
 from gvpnet.fitting.smooth.rows import SAMPLED_ROWS, Rows
 from gvpnet.fitting.smooth.solver import State, improve, settle
-from gvpnet.fitting.smooth.sparsity import sparsify
+from gvpnet.fitting.smooth.sparsity import LEAST_EVIDENCE, sparsify
 
 _MOST_ROWS = 130_000
-_MOST_CELLS = 10_000_000
+_MOST_CELLS = 50_000_000
 _ROUNDS = 2
 _MOST_ADMISSIONS = 3
 
@@ -46,9 +46,15 @@ class SecondLook:
         return shows_a_curve(member.by_size[max(member.by_size)], member.rows, inputs, member.rng)
 
     def finish(self, size: int) -> State:
-        """Leave the member with a sparse fit of this size, and return it."""
+        """Leave the member with a sparse fit of this size, and return it.
+
+        An input that the first sample found idle needs more evidence to stay.
+        """
         state, rows = self.member.by_size[size], self.member.rows
-        self.member.by_size[size] = settle(sparsify(state, rows, self._least_evidence(state)), rows)
+        ignored = np.ones(len(state.priors.relevance), dtype=np.bool_)
+        ignored[np.searchsorted(self.member.problem.frame.columns, self._narrow.columns)] = False
+        least = np.where(ignored, self._least_evidence(state), LEAST_EVIDENCE)
+        self.member.by_size[size] = settle(sparsify(state, rows, least), rows)
         return self.member.by_size[size]
 
     def _least_evidence(self, state: State) -> float:

@@ -10,7 +10,7 @@ from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.solver import State, improve, loading_evidence
 
-_LEAST_EVIDENCE = 6.0
+LEAST_EVIDENCE = 6.0
 _MOST_PASSES = 5
 _ROUNDS = 2
 _UNCHANGED = 1.001
@@ -18,7 +18,7 @@ _UNCHANGED = 1.001
 _MOST_ALLOWANCE = 0.1
 
 
-def sparsify(state: State, rows: Rows, least: float = _LEAST_EVIDENCE) -> State:
+def sparsify(state: State, rows: Rows, least: Floats | float = LEAST_EVIDENCE) -> State:
     """Drop loadings with less evidence, fewer at a time if need be, while the fit stays as good."""
     boldness = 1.0
     for done in range(_MOST_PASSES):
@@ -46,7 +46,7 @@ def _fits_as_well(trial: State, state: State, rows: Rows) -> bool:
     return bool((after <= _UNCHANGED * before).all())
 
 
-def _idle(evidence: Floats, least: float, curves: Curves, boldness: float) -> Bools:
+def _idle(evidence: Floats, least: Floats | float, curves: Curves, boldness: float) -> Bools:
     """The weakest share of the loadings that lack evidence. Each term keeps its largest."""
     weak = curves.free & (evidence < least)
     weak[np.arange(len(weak)), np.abs(curves.directions).argmax(axis=1)] = False
