@@ -19,7 +19,7 @@ from gvpnet.fitting.smooth.screening import missed_inputs
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.hashing import row_hashes
-from gvpnet.kernels.sines import MARGIN, TANGENT_REACH
+from gvpnet.kernels.sines import MARGIN, MAX_MODES, TANGENT_REACH
 
 seeds = st.integers(0, 10_000)
 
@@ -134,6 +134,22 @@ def test_the_gain_from_averaging_is_the_members_variance_if_inputs_are_independe
     sample.inputs[:, 2] = sample.inputs[:, 1]
     tied = Problem.of(DistinctRows.of(sample, 0), [], REGRESSION, warp=True)
     assert averaging_ratio(tied, fits, np.array([0.25]), 0) == 1
+
+
+@given(seeds)
+def test_refitted_curves_match_least_squares_on_each_ones_own_modes(seed):
+    rng, sizes = np.random.default_rng(seed), np.array([2, 9, 5])
+    heights = rng.normal(size=(1, 3, MAX_MODES)) * (np.arange(MAX_MODES) < sizes[:, None])
+    ends = basis.FIRST + rng.uniform(0, 20, (3, 2)) + [0, 100]
+    found, levels = basis.refitted(heights, sizes, ends, np.zeros((3, MAX_MODES)))
+    grid = np.linspace(0, 1, 3 * MAX_MODES)
+    modes = basis.mode_values(basis.FIRST + basis.INNER_CELLS * grid)[0]
+    for term, size in enumerate(sizes):
+        curve = heights[0, term] @ basis.mode_values(np.interp(grid, [0, 1], ends[term]))[0]
+        design = np.column_stack([np.ones(len(grid)), modes[:size].T])
+        expected = design @ np.linalg.lstsq(design, curve)[0]
+        np.testing.assert_allclose(levels[0, term] + found[0, term] @ modes, expected, atol=0.01)
+        assert not found[0, term, size:].any()
 
 
 def test_placing_a_stiff_curve_anew_adds_nothing_to_its_penalty():

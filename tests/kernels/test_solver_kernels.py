@@ -11,7 +11,7 @@ from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.form import Form
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.kernels import lapack
-from gvpnet.kernels.binning import add_readings
+from gvpnet.kernels.binning import add_histograms_along, add_readings
 from gvpnet.kernels.cubics import add_curves, draw_rare, fill_outlines
 from gvpnet.kernels.steps import fill_step
 
@@ -100,6 +100,17 @@ def test_curves_and_slopes_match_their_polynomials(rows):
     add_curves(places, cubics, values, slopes)
     np.testing.assert_allclose(values, 1 + polyval(offsets, powers, tensor=False))
     np.testing.assert_allclose(slopes, polyval(offsets, polyder(powers), tensor=False))
+
+
+@pytest.mark.parametrize(("lines", "sets"), [(1, 1), (8, 2), (19, 5)])
+def test_histograms_match_counts_at_the_nearest_bins(lines, sets):
+    rng = np.random.default_rng(lines)
+    directions, features = rng.normal(size=(lines, 3)), rng.normal(size=(3, 500))
+    values, sums = rng.normal(size=(sets, 500)), np.ones((lines, sets, 11))
+    add_histograms_along(directions, features, values, sums)
+    nearest = np.abs((directions @ features)[..., None] - np.linspace(-2.5, 2.5, 11)).argmin(axis=2)
+    expected = [[1 + np.bincount(bins, each, 11) for each in values] for bins in nearest]
+    np.testing.assert_allclose(sums, expected, atol=1e-12)
 
 
 def test_readings_match_interpolation():

@@ -38,7 +38,8 @@ class ProjectionPursuitRegressor(_Pursuit, NetworkRegressor):
     Parameters
     ----------
     n_terms : int or "auto", default "auto"
-        "auto" takes the fewest terms, up to 12, whose held-out error is within 3% of the best.
+        "auto" takes the fewest terms, up to 12, whose held-out error is within 3% of the best,
+        or closer where noise is most of the error.
     monotone : dict, optional
         Maps a column's name or position to 1 if the prediction must never fall as it rises, or
         to -1 if it must never rise. This holds everywhere, also outside the training range.

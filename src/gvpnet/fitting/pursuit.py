@@ -14,7 +14,13 @@ from gvpnet.fitting.smooth import passes
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.head_start import Shuffled, readying
 from gvpnet.fitting.smooth.loss import best_scale
-from gvpnet.fitting.smooth.members import Member, grow_together, member_threads, pooled_error
+from gvpnet.fitting.smooth.members import (
+    Member,
+    announce,
+    grow_together,
+    member_threads,
+    pooled_error,
+)
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.screening import idle_inputs, missed_inputs
@@ -178,12 +184,24 @@ def _on_many_rows(
                 member.grow(larger, _LATER_ROUNDS)
             member.by_size[size] = min(refitted, member.by_size[size], key=_SCORE)
         else:
-            needed = partial(search.tolerance.sizes_needed, patience=2)
-            errors = grow_together([member], sizes, _LATER_ROUNDS, needed, options, errors)
-            size = search.tolerance.fewest_terms(errors)
+            size = _grow_further(look, sizes, search.tolerance, options)
+            errors = {grown: pooled_error([member], grown) for grown in member.by_size}
     rows = whole.whole()
     search = replace(search, members=[member], errors=search.errors | errors)
     return search, finish(look.finish(size), rows), rows
+
+
+def _grow_further(
+    look: SecondLook, sizes: list[int], tolerance: Tolerance, options: RunOptions
+) -> int:
+    """Add terms while the residuals call for them, and return how many to keep."""
+    tolerance = replace(tolerance, judges=len(look.member.rows))
+    for size in sizes[1:]:
+        announce(options, sizes, size)
+        look.member.grow(size, _LATER_ROUNDS)
+        if not (tolerance.sizes_needed(look.expected_errors(), 2) and look.lacks_a_term()):
+            break
+    return tolerance.fewest_terms(look.expected_errors())
 
 
 def _borne_out(members: list[Member], held_out: list[Floats]) -> Floats:

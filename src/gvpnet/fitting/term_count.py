@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from gvpnet.fitting.smooth.members import Member, pooled_error, until_stalled
 
-_SHARE_OF_ERROR = 0.03
-_SHARE_OF_GAIN = 0.1
+_SMALL_SHARE = 0.03
+"""Of the error, or of the gain over a constant if that is less."""
 _LUCK = 10.0
 """About the most that a useless term takes off the held-out rows' summed log loss."""
 
@@ -29,7 +29,7 @@ class Tolerance:
 
     def as_good_as(self, best: float) -> float:
         """The largest error that is about as good as this one."""
-        return best * (1 + self._share(best)) + self.negligible
+        return best + min(_SMALL_SHARE * best + self.negligible, self._most_forgone(best))
 
     def fewest_terms(self, errors: dict[int, float]) -> int:
         limit = self.as_good_as(min(errors.values()))
@@ -37,11 +37,11 @@ class Tolerance:
 
     def sizes_needed(self, errors: dict[int, float], patience: int) -> int:
         """How many more sizes to try, if growth ends after ``patience`` that gain little."""
-        share = self._share(min(errors.values(), default=0.0))
+        best = min(errors.values(), default=0.0)
+        share = min(_SMALL_SHARE, self._most_forgone(best) / (best + 1e-300))
         return until_stalled(errors, patience, share / 3)
 
-    def _share(self, best: float) -> float:
+    def _most_forgone(self, best: float) -> float:
         """Where noise is most of the error, a small share of it can be all there is to find."""
-        error = best + 1e-300
-        luck = _LUCK / self.judges / (error if self.logistic else 1.0)
-        return min(_SHARE_OF_ERROR, max(_SHARE_OF_GAIN * (self.level_error - best) / error, luck))
+        luck = _LUCK / self.judges * (1.0 if self.logistic else best)
+        return max(_SMALL_SHARE * (self.level_error - best), luck)

@@ -5,6 +5,7 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
+from scipy.special import entr
 
 from gvpnet._lazy import cached_property
 from gvpnet._types import Floats
@@ -70,11 +71,14 @@ class Problem:
         """Whether there is no curve to fit, because the inputs or the targets never vary."""
         return not (self.frame.n_mixed and self.frame.target_scales.any())
 
-    @property
+    @cached_property
     def negligible_error(self) -> float:
         """A held-out error too small to be worth another term."""
-        if self.frame.form.logistic:
-            return 3e-3
+        if self.frame.form.logistic:  # With a rare class, even a constant has little log loss.
+            rows = self.everything().head(SAMPLED_ROWS)
+            shares = sum(chunk.targets @ chunk.weights for chunk in rows) / rows.weight
+            entropy = entr(np.append(shares, max(1 - np.sum(shares), 0.0))).sum()
+            return 3e-3 * min(float(entropy / np.log(2)), 1.0)
         scales = self.frame.target_scales
         return 1e-4 * float(scales[0] if len(scales) == 1 else 1.0)
 

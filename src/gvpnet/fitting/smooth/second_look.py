@@ -9,7 +9,7 @@ import numpy as np
 
 from gvpnet.fitting.smooth import focus
 from gvpnet.fitting.smooth.frame import Frame
-from gvpnet.fitting.smooth.members import EXTRA_ROUNDS, Member
+from gvpnet.fitting.smooth.members import EXTRA_ROUNDS, Member, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.proposals import shows_a_curve
 from gvpnet.fitting.smooth.rows import SAMPLED_ROWS, Rows
@@ -44,6 +44,16 @@ class SecondLook:
     def lacks_a_term(self) -> bool:
         member, inputs = self.member, np.arange(self.member.problem.frame.n_mixed)
         return shows_a_curve(member.by_size[max(member.by_size)], member.rows, inputs, member.rng)
+
+    def expected_errors(self) -> dict[int, float]:
+        """The first size's held-out error, and the others' in proportion to their scores.
+
+        So many rows tell small gains apart better than the few that are held out.
+        """
+        fits, first = self.member.by_size, min(self.member.by_size)
+        power = 1.0 if self._narrow.form.logistic else 0.5
+        error, score = pooled_error([self.member], first), fits[first].score
+        return {size: error * np.exp(power * (fit.score - score)) for size, fit in fits.items()}
 
     def finish(self, size: int) -> State:
         """Leave the member with a sparse fit of this size, and return it.
