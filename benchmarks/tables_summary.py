@@ -120,6 +120,8 @@ def _other_targets(results: Results, tables: list[Table]) -> str:
     for name in (t.name for t in tables if not t.classify and not t.numeric):
         ratio = results.ratio(name, "parallel", "lgbm_es")
         rows.append(page.at_most(f"parallel: test RMSE over lgbm_es's, on {name}", ratio, 1))
+    slowness = results.mean_ratio([t.name for t in tables], "parallel", "lgbm_es", "fit_s")
+    rows.append(page.at_most("parallel: fit time over lgbm_es's, on every table", slowness, 3))
     for model in "parallel", "pursuit":
         shares = [_covered(results, table.name, model) for table in tables]
         lowest = -_largest(-share for share in shares)
