@@ -29,8 +29,9 @@ def test_the_plane_takes_over_only_the_output_that_it_predicts_better(seed):
     np.testing.assert_allclose(network.predict(X) - [0, 2, 3], Y * [1, 0, 0], atol=1e-5)
 
 
-def test_a_sum_of_very_skewed_inputs_is_predicted_as_well_as_by_least_squares():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", [0, 1, 6])
+def test_a_sum_of_very_skewed_inputs_is_predicted_as_well_as_by_least_squares(seed):
+    rng = np.random.default_rng(seed)
     X = np.exp(2 * rng.normal(size=(900, 1)) + 0.3 * rng.normal(size=(900, 45)))
     y = X[:, :6].sum(axis=1) + 0.1 * rng.normal(size=900)
     new = 300 + np.flatnonzero((X[300:] < X[:300].max(axis=0)).all(axis=1))

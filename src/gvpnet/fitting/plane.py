@@ -109,4 +109,6 @@ def _shares(rows: Chunk, ours: Floats, theirs: Floats) -> Floats:
     best = np.clip(gain / disagreement, 0, 1)[:, None]
     noise = np.average((misses - best * change) ** 2, axis=1, weights=rows.weights)
     shares = believed_share(gain, disagreement, _SCATTER, noise)
-    return np.where(shares > _NEGLIGIBLE_SHARE, np.minimum(shares, 1.0), 0.0)
+    # A sliver of curves that err far more than the plane is set by a few rows, and costs dearly.
+    shares[shares > 1 - _NEGLIGIBLE_SHARE] = 1.0
+    return np.where(shares > _NEGLIGIBLE_SHARE, shares, 0.0)
