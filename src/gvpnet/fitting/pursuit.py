@@ -14,13 +14,7 @@ from gvpnet.fitting.smooth import passes
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.head_start import Shuffled, readying
 from gvpnet.fitting.smooth.loss import best_scale
-from gvpnet.fitting.smooth.members import (
-    Member,
-    announce,
-    grow_together,
-    member_threads,
-    pooled_error,
-)
+from gvpnet.fitting.smooth.members import Member, grow_together, member_threads, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.screening import idle_inputs, missed_inputs
@@ -79,10 +73,10 @@ def fit_pursuit(
     whole = readying(problem, table) if table.is_long else lambda: problem
     search = _search_useful_inputs(problem, options, n_terms)
 
-    options.progress("Refining the terms", 0.85)
+    report = partial(options.progress, "Refining the terms", 0.85)
+    report()
     if long and folds:
-        quietly = _held_at(options, "Refining the terms")
-        search, best, rows = _on_many_rows(search, problem, whole, quietly, n_terms)
+        search, best, rows = _on_many_rows(search, problem, whole, report, n_terms)
     else:
         best, rows = _on_all_rows(search, n_terms)
     members, errors, size = search.members, search.errors, len(best.curves)
@@ -110,10 +104,6 @@ def _most_overfit(curves: Curves, table: DistinctRows) -> float:
     return _OVERFIT_MARGIN / (1 - spent) if spent < 0.5 else np.inf
 
 
-def _held_at(options: RunOptions, stage: str) -> RunOptions:
-    return replace(options, progress=lambda *_: options.progress(stage, 0.85))
-
-
 def _sizes(n_terms: int | None, least: int = 1) -> list[int]:
     sizes = _SIZES if n_terms is None else [*(size for size in _SIZES if size < n_terms), n_terms]
     return [size for size in sizes if size >= least]
@@ -137,7 +127,8 @@ def _search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | No
         if ignored in tried:
             break
         tried.append(ignored)
-        trial = _search(whole.ignoring(ignored), _held_at(options, "Choosing inputs"), n_terms)
+        quietly = replace(options, progress=lambda *_: options.progress("Choosing inputs", 0.85))
+        trial = _search(whole.ignoring(ignored), quietly, n_terms)
         if min(trial.errors.values()) > search.tolerance.as_good_as(search.errors[size]):
             break
         search = trial
@@ -164,7 +155,7 @@ def _on_many_rows(
     search: _Search,
     problem: Problem,
     fetch_whole: Callable[[], Problem],
-    options: RunOptions,
+    report: Callable[[], object],
     n_terms: int | None,
 ) -> tuple[_Search, State, Rows]:
     """Continue the one member's search on more rows, and end with a round on them all."""
@@ -174,8 +165,7 @@ def _on_many_rows(
     whole = fetch_whole()
     look = SecondLook(first, problem, whole.without(0))
     look.start_from(start)
-    member, sizes = look.member, _sizes(n_terms, fewest)
-    errors = {size: pooled_error([member], size)}
+    member, sizes, errors = look.member, _sizes(n_terms, fewest), dict(search.errors)
     if len(sizes) > 1 and look.lacks_a_term():
         if n_terms:  # The surplus terms may have missed it, so they start again.
             refitted = member.by_size[size]
@@ -184,24 +174,25 @@ def _on_many_rows(
                 member.grow(larger, _LATER_ROUNDS)
             member.by_size[size] = min(refitted, member.by_size[size], key=_SCORE)
         else:
-            size = _grow_further(look, sizes, search.tolerance, options)
-            errors = {grown: pooled_error([member], grown) for grown in member.by_size}
+            size = _grow_further(look, sizes, search.tolerance, report)
+            errors |= {grown: pooled_error([member], grown) for grown in member.by_size}
     rows = whole.whole()
-    search = replace(search, members=[member], errors=search.errors | errors)
+    search = replace(search, members=[member], errors=errors)
     return search, finish(look.finish(size), rows), rows
 
 
 def _grow_further(
-    look: SecondLook, sizes: list[int], tolerance: Tolerance, options: RunOptions
+    look: SecondLook, sizes: list[int], tolerance: Tolerance, report: Callable[[], object]
 ) -> int:
     """Add terms while the residuals call for them, and return how many to keep."""
     tolerance = replace(tolerance, judges=len(look.member.rows))
     for size in sizes[1:]:
-        announce(options, sizes, size)
+        report()
         look.member.grow(size, _LATER_ROUNDS)
-        if not (tolerance.sizes_needed(look.expected_errors(), 2) and look.lacks_a_term()):
+        errors = look.expected_errors()
+        if not (tolerance.sizes_needed(errors, 2) and look.lacks_a_term()):
             break
-    return tolerance.fewest_terms(look.expected_errors())
+    return tolerance.fewest_terms(errors)
 
 
 def _borne_out(members: list[Member], held_out: list[Floats]) -> Floats:
