@@ -32,11 +32,15 @@ def _mix(state: np.uint64) -> np.uint64:
 
 @kernel
 def _hash_rows(bits: Hashes, seed: np.uint64, hashes: Hashes) -> None:
+    columns = np.empty((bits.shape[1], _BLOCK), np.uint64)
     for start in range(0, len(bits), _BLOCK):  # Rows in step, since each one's steps are serial.
         block, states = bits[start : start + _BLOCK], hashes[start : start + _BLOCK]
         for row in range(len(states)):
-            states[row] = _mix(seed)
-        for column in range(bits.shape[1]):
+            states[row], words = _mix(seed), block[row]
+            for column in range(len(words)):
+                columns[column, row] = words[column]
+        for column in range(len(columns)):
+            line = columns[column]
             for row in range(len(states)):
-                word = block[row, column]
+                word = line[row]
                 states[row] = _mix(states[row] if word == _NEGATIVE_ZERO else states[row] ^ word)

@@ -11,7 +11,6 @@ from gvpnet._types import Floats, Ints
 from gvpnet.kernels.compiler import frozen, kernel
 from gvpnet.kernels.threads import map_threads, thread_count
 
-_BLOCK = 256
 _SAMPLE_ROWS = 20_000
 _BRACKET = (0.486, 0.514)
 """Four standard errors of the sample's median on each side."""
@@ -31,7 +30,7 @@ def bracketed_medians(matrix: Floats, n_jobs: int | None = 1) -> Floats:
 
 def _of_columns(matrix: Floats, sample: Floats, columns: Ints) -> Floats:
     bracket = [int(share * _SAMPLE_ROWS) for share in _BRACKET]
-    lower, upper = np.ascontiguousarray(np.sort(sample[:, columns], axis=0)[bracket])
+    lower, upper = np.ascontiguousarray(np.partition(sample.T[columns], bracket).T[bracket])
     kept = np.empty((len(columns), int(_MOST_KEPT * len(matrix)) + 1))
     below, not_finite, counts = np.zeros((3, len(columns)), dtype=np.int64)
     _split(frozen(matrix), columns[0], lower, upper, below, not_finite, counts, kept)
@@ -54,19 +53,15 @@ def _split(
     counts: Ints,
     kept: Floats,
 ) -> None:
-    last, buffer = np.uint64(kept.shape[1] - 1), np.empty(_BLOCK)
-    for start in range(0, len(matrix), _BLOCK):
-        block = matrix[start : start + _BLOCK, first:]
-        values = buffer[: len(block)]
+    last = kept.shape[1] - 1
+    for row in range(len(matrix)):
+        values = matrix[row, first:]
         for column in range(len(kept)):
-            low, high, line = lower[column], upper[column], kept[column]
-            count, under, odd = np.uint64(counts[column]), 0, 0
-            for row in range(len(values)):  # Without a branch, which would be mispredicted.
-                values[row] = line[min(count, last)] = value = block[row, column]
-                count += np.uint64(value <= high) - np.uint64(value < low)
-            for row in range(len(values)):
-                under += values[row] < low
-                odd += values[row] - values[row] != 0.0
-            counts[column] = count
+            value = values[column]
+            under = value < lower[column]
             below[column] += under
-            not_finite[column] += odd
+            if (value <= upper[column]) != under:  # One rare branch, and not two even ones.
+                kept[column, min(counts[column], last)] = value
+                counts[column] += 1
+            if value - value != 0.0:
+                not_finite[column] += 1

@@ -16,6 +16,8 @@ from gvpnet.errors import InputError
 from gvpnet.fitting.result import Sample, Task
 from gvpnet.fitting.smooth.form import Form
 from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.kernels.compiler import frozen
+from gvpnet.kernels.gathering import fill_standardised
 from gvpnet.network import Term
 from gvpnet.network.box import Box
 
@@ -117,20 +119,23 @@ class Frame:
         axes[[warp.feature for warp in self.warps]] = self.n_mixed + np.arange(len(self.warps))
         return axes
 
-    def chunk(self, rows: Sample, out: Floats | None = None) -> Chunk:
-        """Standardise the rows, with their features in ``out`` if it is given."""
-        features = np.empty((len(self.form.signs), len(rows.weights))) if out is None else out
-        standard, inputs = features[: self.n_mixed], rows.inputs
-        if self.n_mixed < inputs.shape[1]:
-            inputs = inputs.take(self.columns, axis=1)
-        np.subtract(inputs.T, self.means[:, None], out=standard)
-        standard /= self.scales[:, None]
+    def chunk(self, rows: Sample) -> Chunk:
+        """Standardise the rows."""
+        features = np.empty((len(self.form.signs), len(rows.weights)))
+        return self.gathered(rows, np.arange(len(rows.weights)), rows.weights, features)
+
+    def gathered(self, table: Sample, rows: Ints, weights: Floats, features: Floats) -> Chunk:
+        """Standardise some of a table's rows, with these weights, into ``features``."""
+        inputs = frozen(table.inputs)
+        fill_standardised(inputs, rows, self.columns, self.means, self.scales, features)
         for feature, warp in enumerate(self.warps, self.n_mixed):
-            features[feature] = warp(standard[warp.feature])
-        counts = self.form.level_counts
-        codes = rows.inputs[:, list(self.task.codes)] + (np.cumsum(counts) - counts + 1)
-        features[self.n_mixed + len(self.warps) :] = codes.T
-        return Chunk(features, self.standardised(rows.targets), rows.weights.clip(_LEAST_WEIGHT))
+            features[feature] = warp(features[warp.feature])
+        if self.task.codes:
+            counts = self.form.level_counts
+            codes = inputs[np.ix_(rows, self.task.codes)] + (np.cumsum(counts) - counts + 1)
+            features[self.n_mixed + len(self.warps) :] = codes.T
+        targets = self.standardised(table.targets.take(rows, axis=0))
+        return Chunk(features, targets, weights.clip(_LEAST_WEIGHT))
 
     def standardised(self, targets: Floats) -> Floats:
         """Turn the table's targets into the solver's, of shape (outputs, rows)."""

@@ -62,7 +62,9 @@ class Problem:
         block = np.empty((rest.stop, len(self.frame.form.signs)))
 
         def chunk(rows: slice) -> Chunk:
-            return self.frame.chunk(self.table.take(rows), block[rows].reshape(block[rows].T.shape))
+            table, features = self.table, block[rows].reshape(block[rows].T.shape)
+            originals, weights = table.originals[rows], table.weights[rows]
+            return self.frame.gathered(table.sample, originals, weights, features)
 
         return [map_threads(chunk, chunk_cuts(part), self.n_jobs) for part in [*self.folds, rest]]
 
