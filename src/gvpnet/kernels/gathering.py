@@ -12,7 +12,7 @@ _BLOCK = 128
 def fill_standardised(
     matrix: Floats, rows: Ints, columns: Ints, means: Floats, scales: Floats, out: Floats
 ) -> None:
-    """Fill the leading lines of ``out`` with ``((matrix[rows][:, columns] - means) / scales).T``."""
+    """Fill the first lines of ``out`` with ``((matrix[rows][:, columns] - means) / scales).T``."""
     for start in range(0, len(rows), _BLOCK):
         block = rows[start : start + _BLOCK]
         for feature in range(len(columns)):  # Many rows in step, so that cache misses overlap.

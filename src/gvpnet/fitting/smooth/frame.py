@@ -132,7 +132,7 @@ class Frame:
             features[feature] = warp(features[warp.feature])
         if self.task.codes:
             counts = self.form.level_counts
-            codes = inputs[np.ix_(rows, self.task.codes)] + (np.cumsum(counts) - counts + 1)
+            codes = inputs[rows[:, None], self.task.codes] + (np.cumsum(counts) - counts + 1)
             features[self.n_mixed + len(self.warps) :] = codes.T
         targets = self.standardised(table.targets.take(rows, axis=0))
         return Chunk(features, targets, weights.clip(_LEAST_WEIGHT))
