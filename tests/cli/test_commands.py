@@ -152,7 +152,7 @@ def imported_by(*arguments):
 
 def test_commands_import_only_what_they_need(model, data):
     assert imported_by("--help") & {"typer", "numpy", "polars", "numba", "sklearn"} == {"typer"}
-    assert imported_by("predict", model, data) & {"polars", "sklearn"} == {"polars"}
+    assert imported_by("predict", model, data) & {"polars", "sklearn", "clevercsv"} == {"polars"}
 
 
 def test_a_closed_pipe_ends_quietly(model, data):

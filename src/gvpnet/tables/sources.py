@@ -151,8 +151,6 @@ def _squeezed(line: str) -> str:
 
 
 def _detect_separator(lines: Iterable[str]) -> str:
-    from clevercsv import Detector
-
     # Alignment and comments say nothing about the separator.
     telling = (line for line in lines if line.strip() and not line.startswith(("#", "`")))
     sample: list[str] = []
@@ -161,5 +159,10 @@ def _detect_separator(lines: Iterable[str]) -> str:
         if len(sample) > 2 and sum(map(len, sample)) > _DIALECT_SAMPLE_CHARACTERS:
             break
     separators = ",;\t| " if sample and " " in sample[len(sample) // 2] else ",;\t|"
-    dialect = Detector().detect("\n".join(sample), delimiters=list(separators))
+    text = "\n".join(sample)
+    if not any(other in text for other in separators[1:]):
+        return ","
+    from clevercsv import Detector  # It takes a sixth of a short prediction's time to load.
+
+    dialect = Detector().detect(text, delimiters=list(separators))
     return (dialect and dialect.delimiter) or ","
