@@ -14,7 +14,7 @@ from gvpnet.drift.dependence import Dependence
 from gvpnet.drift.lens import Lens
 from gvpnet.drift.views import View, make_view
 from gvpnet.errors import InputError
-from gvpnet.kernels.threads import row_chunks
+from gvpnet.kernels.threads import map_threads, row_chunks, threads_for
 
 _FINGERPRINTS = 256
 _CHUNK_CELLS = 1 << 18
@@ -60,15 +60,21 @@ class Reference:
     """A few rows' predictions, by which to recognise a model's training rows again."""
 
     @classmethod
-    def of(cls, schema: Schema, batch: Batch, weights: Floats | None = None) -> Self:
+    def of(
+        cls, schema: Schema, batch: Batch, weights: Floats | None = None, n_jobs: int | None = 1
+    ) -> Self:
         """Describe these rows' columns, and how they depend on each other."""
         numeric = [name for name, kind in schema.kinds.items() if kind == "number"]
-        views = []
+
+        def view(reading: _Reading) -> View:
+            role, name, values = reading
+            kind = schema.kinds[name] if role == "column" else "number"
+            return make_view(role, name, kind, values, weights, _leaves(schema))
+
         with np.errstate(all="ignore"):
             dependence = Dependence.fit(batch, numeric)
-            for role, name, values in _read_columns(batch, dependence):
-                kind = schema.kinds[name] if role == "column" else "number"
-                views.append(make_view(role, name, kind, values, weights, _leaves(schema)))
+            readings = _read_columns(batch, dependence)
+            views = map_threads(view, readings, threads_for(batch.rows, n_jobs))
         return cls(schema, batch.rows, tuple(views), dependence, np.empty(0))
 
     def through(
@@ -79,20 +85,26 @@ class Reference:
         weights: Floats | None = None,
         *,
         fitted_on: bool,
+        n_jobs: int | None = 1,
     ) -> Self:
         """Add how a model reads the same rows. ``fitted_on`` says that it has seen them."""
-        views, prints, held_out, leaves = [], np.empty(0), {}, _leaves(self.schema)
+        held_out, leaves = {}, _leaves(self.schema)
         if fitted_on:
             predicted, actual, counts = lens.held_out()
             for role, table in ("prediction", predicted), ("residual", actual - predicted):
                 for name, column in zip(lens.outputs, table.T, strict=True):
                     held_out[role, name] = column, counts
+
+        def view(reading: _Reading) -> View:
+            role, name, values = reading
+            second = held_out.get((role, name))
+            return make_view(role, name, "number", values, weights, leaves, second)
+
         with np.errstate(all="ignore"):
-            for role, name, values in _read_through(lens, batch, labels):
-                second = held_out.get((role, name))
-                views.append(make_view(role, name, "number", values, weights, leaves, second))
-                if role == "prediction" and not len(prints):
-                    prints = np.unique(values[:: -(-len(values) // _FINGERPRINTS)])
+            readings = list(_read_through(lens, batch, labels))
+            views = map_threads(view, readings, threads_for(batch.rows, n_jobs))
+        first = next(values for role, _, values in readings if role == "prediction")
+        prints = np.unique(first[:: -(-len(first) // _FINGERPRINTS)])
         return replace(self, views=(*self.views, *views), fingerprints=prints)
 
     @cached_property

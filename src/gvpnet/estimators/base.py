@@ -149,7 +149,7 @@ class NetworkEstimator(BaseEstimator):
         del inputs  # Rows of no weight may have left it a second copy.
         validation.require_narrow_targets(targets.names, sample.targets)
         with _one_blas_thread(), teamwork(thread_count(options.n_jobs)):
-            described = ahead(functools.partial(describe_columns, columns, table, targets))
+            described = ahead(lambda: describe_columns(columns, table, targets, options.n_jobs))
             try:
                 fit = self._fit_sample(sample, options, task)
             except RangeOverflowError as error:

@@ -1,7 +1,7 @@
 """Measures a fit on a bounded number of rows, so that a large table pays nothing more for it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -61,19 +61,36 @@ def documented_model(
     _, target_spread = _moments(part.targets, part.weights)
     scales = np.where(target_spread > 0, 1.0 if classify else target_spread, np.inf)
     judged = _Judged(fit, sample, part, columns, scales, classify, parallel=method == "parallel")
-    training, (calibration, intervals, importances) = call_threads(
+    held_out, (means, spreads, directions, shares), term_spreads, errors = call_threads(
         [
-            partial(_on_own_rows, judged, target_spread, n_jobs),
             partial(_on_held_out_rows, judged, fit.folds[chosen]),
+            partial(_along_inputs, judged),
+            partial(_term_spreads, fit.network.smooth(), part),
+            partial(_own_errors, judged, n_jobs),  # Last, as any idle thread can help with it.
         ],
         n_jobs,
+    )
+    (calibration, intervals, importances), (rmse, class_scores) = held_out, errors
+    training = Training(
+        rows=len(sample.inputs),
+        sampled_rows=len(part.inputs),
+        rmse=rmse,
+        target_spread=target_spread,
+        input_means=means,
+        input_spreads=spreads,
+        term_spreads=term_spreads,
+        leading_directions=directions,
+        leading_shares=shares,
+        error_by_terms={int(terms): float(error) for terms, error in fit.error_by_terms.items()},
+        importances=importances,
+        class_scores=class_scores,
     )
     return Model(
         fit.network,
         columns,
         targets.names,
         method,
-        replace(training, importances=importances),
+        training,
         calibration,
         notes=tuple(dict.fromkeys(fit.warnings + fit.notes)),
         classes=targets.classes,
@@ -81,33 +98,25 @@ def documented_model(
     )
 
 
-def _on_own_rows(judged: _Judged, target_spread: Floats, n_jobs: int | None) -> Training:
-    """The training record, as yet without importances."""
-    fit, part, smooth = judged.fit, judged.part, judged.fit.network.smooth()
-    predicted = fit.network.predict(part.inputs, n_jobs).reshape(part.targets.shape)
-    class_scores = np.empty(0)
+def _own_errors(judged: _Judged, n_jobs: int | None) -> tuple[Floats, Floats]:
+    """Each output's RMSE on the training rows, and a classifier's log loss and accuracy."""
+    part, class_scores = judged.part, np.empty(0)
+    predicted = judged.fit.network.predict(part.inputs, n_jobs).reshape(part.targets.shape)
     if judged.classify:
         class_scores = log_loss_and_accuracy(predicted, part.targets, part.weights)
         predicted = output_probabilities(predicted)
+    return root_mean_square(predicted - part.targets, part.weights), class_scores
+
+
+def _along_inputs(judged: _Judged) -> tuple[Floats, Floats, Floats, Floats]:
+    """The inputs' means and spreads, and a parallel network's leading directions and shares."""
+    part = judged.part
     means, spreads = _moments(part.inputs, part.weights)
-    directions, shares = np.empty((0, len(means))), np.empty(0)
-    if judged.parallel:
-        steps = spreads * [f.is_quantity for f in judged.columns.features]
-        directions, shares = _leading_directions(smooth, part, steps, judged.output_scales)
-    return Training(
-        rows=len(judged.sample.inputs),
-        sampled_rows=len(part.inputs),
-        rmse=root_mean_square(predicted - part.targets, part.weights),
-        target_spread=target_spread,
-        input_means=means,
-        input_spreads=spreads,
-        term_spreads=_term_spreads(smooth, part),
-        leading_directions=directions,
-        leading_shares=shares,
-        error_by_terms={int(terms): float(error) for terms, error in fit.error_by_terms.items()},
-        importances=np.empty(0),
-        class_scores=class_scores,
-    )
+    if not judged.parallel:
+        return means, spreads, np.empty((0, len(means))), np.empty(0)
+    smooth = judged.fit.network.smooth()
+    steps = spreads * [feature.is_quantity for feature in judged.columns.features]
+    return means, spreads, *_leading_directions(smooth, part, steps, judged.output_scales)
 
 
 def _on_held_out_rows(
@@ -125,7 +134,7 @@ def _on_held_out_rows(
 
 
 def describe_columns(
-    columns: Columns, table: Any, targets: Targets
+    columns: Columns, table: Any, targets: Targets, n_jobs: int | None
 ) -> Callable[[Model], Reference]:
     """Begin the drift monitor's reference, and return what ends it once there is a model."""
     kept = np.flatnonzero(targets.weights)
@@ -137,8 +146,10 @@ def describe_columns(
     labels, weights = targets.values[rows], targets.weights[rows]
     unequal = weights if weights.min() < weights.max() else None
     batch = Batch.read(part, columns.schema)
-    reference = Reference.of(columns.schema, batch, unequal)
-    return lambda model: reference.through(model.lens, batch, labels, unequal, fitted_on=True)
+    reference = Reference.of(columns.schema, batch, unequal, n_jobs)
+    return lambda model: reference.through(
+        model.lens, batch, labels, unequal, fitted_on=True, n_jobs=n_jobs
+    )
 
 
 def _choose(rows: int, limit: int) -> Ints:
@@ -148,7 +159,7 @@ def _choose(rows: int, limit: int) -> Ints:
 
 
 def _take(sample: Sample, rows: Ints) -> Sample:
-    return Sample(sample.inputs[rows], sample.targets[rows], sample.weights[rows])
+    return Sample(sample.inputs.take(rows, axis=0), sample.targets[rows], sample.weights[rows])
 
 
 def _thinned(sample: Sample, cells_per_row: int) -> Sample:
