@@ -25,6 +25,7 @@ from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import (
     Member,
+    additive_threads,
     grow_together,
     held_out_errors,
     member_threads,
@@ -142,7 +143,7 @@ def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
 def _grow(members: list[Member], options: RunOptions) -> dict[int, float]:
     """Return the held-out error at each number of free terms that was tried."""
     options.progress("Fitting a curve for each input", 0.0)
-    map_threads(Member.start_additive, members, member_threads(members, _SIZES[0]))
+    map_threads(Member.start_additive, members, additive_threads(members))
     growth = members, _SIZES, _ROUNDS, partial(wants_more, members), options
     errors = grow_together(*growth, grow_while_sparse_wins(*growth))
     # Only now, as members that shared their finds earlier would be too alike to gain by averaging.

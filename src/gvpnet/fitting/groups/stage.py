@@ -94,7 +94,8 @@ def _residuals(problem: Problem, network: Network, count: int) -> Residuals:
 
     def at(rows: slice) -> Floats:
         sample = problem.table.take(rows)
-        fitted = frame.standardised(network.predict(sample.inputs, 1).reshape(sample.targets.shape))
+        predicted = network.predict(sample.inputs, problem.n_jobs)
+        fitted = frame.standardised(predicted.reshape(sample.targets.shape))
         curvatures = loss.floored_curvatures(fitted)
         pulls = loss.of_rows(frame.standardised(sample.targets), fitted)[1]
         return np.stack([pulls / curvatures, curvatures * sample.weights])

@@ -94,7 +94,9 @@ class _Guess:
         self, inputs: Floats, residuals: Residuals, neighbours: Ints, centre: Floats
     ) -> None:
         judges, self._centre = len(neighbours), centre
-        self._squares = ((inputs[:judges, None] - inputs[neighbours]) ** 2).reshape(-1, len(centre))
+        gaps = inputs.take(neighbours, axis=0)
+        gaps -= inputs[:judges, None]
+        self._squares = np.square(gaps, out=gaps).reshape(-1, len(centre))
         self._own = residuals.pulls[:, :judges], residuals.curvatures[:, :judges]
         self._theirs = residuals.pulls[:, neighbours], residuals.curvatures[:, neighbours]
         self._mean_curvature = residuals.curvatures.mean()

@@ -139,8 +139,19 @@ def member_threads(members: Sequence[Member], size: int) -> int | None:
     known, rows = max(s for s in member.by_size if s <= size), len(member.search_rows)
     each = FIRST_MODES + min(frame.n_mixed, focus.quota(size, rows))
     parameters = member.by_size[known].curves.n_parameters + (size - known) * each
+    return _threads_for_parameters(member, parameters)
+
+
+def additive_threads(members: Sequence[Member]) -> int | None:
+    """The same for ``start_additive``."""
+    axes = min(members[0].problem.frame.n_mixed, _FIRST_AXES)
+    return _threads_for_parameters(members[0], axes * FIRST_MODES)
+
+
+def _threads_for_parameters(member: Member, parameters: int) -> int | None:
     # A round's passes grow with rows times parameters, and its factorisations with the latter.
-    work = frame.form.outputs * parameters * (rows + 4 * parameters)
+    rows, outputs = len(member.search_rows), member.problem.frame.form.outputs
+    work = outputs * parameters * (rows + 4 * parameters)
     return member.problem.n_jobs if work >= _WORTH_THREADS else 1
 
 
