@@ -29,7 +29,7 @@ from gvpnet.kernels.threads import map_threads
 
 ESTIMATORS = ["GVPRegressor", "ProjectionPursuitRegressor", "ParallelGVPRegressor"]
 INPUTS = 20
-_THREAD_REPEATS, _PREDICT_REPEATS = 5, 4
+_THREAD_REPEATS, _PREDICT_REPEATS = 10, 2
 _SPEED_UP = 1.7
 
 
