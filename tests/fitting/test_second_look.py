@@ -14,7 +14,7 @@ from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.proposals import shows_a_curve
 from gvpnet.fitting.smooth.second_look import _widened
 
-ROWS = 120_000
+ROWS, MEDIUM = 120_000, 45_000
 
 
 def weak_loadings(X):
@@ -44,8 +44,9 @@ def one_term(X, y, task=REGRESSION, ignored=()):
     return whole, member, member.by_size[1]
 
 
-def test_weak_inputs_come_back_and_idle_ones_stay_out():
-    X, y = noisy(weak_loadings, 2.0)
+@pytest.mark.parametrize("rows", [40_000, ROWS])
+def test_weak_inputs_come_back_and_idle_ones_stay_out(rows):
+    X, y = noisy(weak_loadings, 2.0, rows)
     model = ProjectionPursuitRegressor().fit(X, y)
     assert_array_equal(np.flatnonzero(model.feature_importances_), [0, 1, 2, 3])
 
@@ -55,6 +56,15 @@ def test_a_weak_term_is_found(n_terms):
     X, y = noisy(weak_term, 3.0)
     model = ProjectionPursuitRegressor(n_terms).fit(X, y)
     assert miss(model.predict(X), weak_term(X)) < 0.1  # Without the term, 0.34.
+
+
+@pytest.mark.parametrize("n_terms", ["auto", 2])
+def test_five_members_find_a_weak_term_and_their_held_out_error_shows_it(n_terms):
+    X, y = noisy(weak_term, 5.0, MEDIUM, inputs=20)
+    model = ProjectionPursuitRegressor(n_terms).fit(X, y)
+    assert miss(model.predict(X), weak_term(X)) < 0.15
+    assert len(model.network_.terms) == 2
+    assert model.error_by_terms_[2] < model.error_by_terms_[1]
 
 
 def test_a_classifier_finds_the_weak_term_too():
@@ -73,21 +83,24 @@ def test_a_rare_class_gets_the_terms_that_it_needs():
     assert miss(fitted[likely], logits[likely]) < 0.8  # Without the weak term, 1.17.
 
 
-def test_pure_noise_gives_a_level_model():
-    X, y = noisy(lambda X: 0 * X[:, 0], 1.0)
+@pytest.mark.parametrize("rows", [MEDIUM, ROWS])
+def test_pure_noise_gives_a_level_model(rows):
+    X, y = noisy(lambda X: 0 * X[:, 0], 1.0, rows)
     assert ProjectionPursuitRegressor().fit(X, y).predict(X).std() < 0.02
 
 
-def test_an_input_that_comes_back_keeps_to_its_monotone_sign():
-    X, y = noisy(weak_loadings, 2.0)
+@pytest.mark.parametrize("rows", [MEDIUM, ROWS])
+def test_an_input_that_comes_back_keeps_to_its_monotone_sign(rows):
+    X, y = noisy(weak_loadings, 2.0, rows)
     model = ProjectionPursuitRegressor(monotone={1: 1, 2: -1}).fit(X, y)
-    rows, step = X[:2000], np.eye(X.shape[1])
-    assert (model.predict(rows + step[1]) - model.predict(rows)).min() >= -1e-12
-    assert (model.predict(rows + step[2]) - model.predict(rows)).max() <= 1e-12
+    some, step = X[:2000], np.eye(X.shape[1])
+    assert (model.predict(some + step[1]) - model.predict(some)).min() >= -1e-12
+    assert (model.predict(some + step[2]) - model.predict(some)).max() <= 1e-12
 
 
-def test_the_result_ignores_the_threads_and_the_rows_order():
-    X, y = noisy(weak_term, 3.0)
+@pytest.mark.parametrize(("noise", "rows", "inputs"), [(5.0, MEDIUM, 20), (3.0, ROWS, 10)])
+def test_the_result_ignores_the_threads_and_the_rows_order(noise, rows, inputs):
+    X, y = noisy(weak_term, noise, rows, inputs)
     one = ProjectionPursuitRegressor(n_jobs=1).fit(X, y)
     two = ProjectionPursuitRegressor(n_jobs=2).fit(X[::-1], y[::-1])
     assert_array_equal(one.predict(X[:100]), two.predict(X[:100]))
