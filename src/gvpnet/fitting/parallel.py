@@ -33,7 +33,7 @@ from gvpnet.fitting.smooth.members import (
 )
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk, Rows
-from gvpnet.fitting.smooth.solver import State, finish, improve
+from gvpnet.fitting.smooth.solver import State, finish, improve, sharpen
 from gvpnet.fitting.smooth.sparse_race import grow_while_sparse_wins
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.kernels.threads import map_threads
@@ -188,9 +188,10 @@ def _finish(member: Member, size: int, judged_size: int, lines: list[detail.Line
     A larger size errs more on its own than in the mean, so the record is of ``judged_size``.
     """
     states = {s: _on_own_rows(member, s) for s in {size, judged_size}}
-    state = states[judged_size]
+    state = sharpen(states[judged_size], member.rows.head(_DETAIL_ROWS))
     details = _details([state.curves], state.priors.noise, member.rows, lines)
-    final = finish(states[size], member.problem.whole(), averaged=True)
+    rows = member.problem.whole()
+    final = sharpen(finish(states[size], rows, averaged=True), rows)
     return _Finished(final, state.curves, details, member.by_size[0].curves)
 
 

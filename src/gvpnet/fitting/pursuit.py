@@ -21,7 +21,7 @@ from gvpnet.fitting.smooth.head_start import Shuffled, readying
 from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import Member, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
-from gvpnet.fitting.smooth.solver import State
+from gvpnet.fitting.smooth.solver import State, sharpen
 from gvpnet.fitting.smooth.tracing import trace
 
 MOST_TERMS = 48
@@ -57,6 +57,9 @@ def fit_pursuit(
     else:
         search, best, rows = refine_short(search, n_terms)
     members, errors, size = search.members, search.errors, len(best.curves)
+    best = sharpen(best, rows)
+    for member in members:
+        member.by_size[size] = sharpen(member.by_size[size], member.rows)
     problem, errors[size] = members[0].problem, pooled_error(members, size)
     notes: tuple[str, ...] = ()
     if n_terms is None and size == SIZES[-1]:

@@ -28,6 +28,8 @@ _LEAST = (1e-4, 1e-6, 1e-14)
 _LEAST_LOGIT_STIFFNESS = (1e-3, 1e-3, 1e-14)
 """Separable classes would otherwise drive the logits to infinity."""
 _NOISE_FLOOR = 1e-11
+_LEAST_NOISE_SHARE = 0.01
+"""Of the noisiest output's, while directions move. An exact output would draw them all to it."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,11 @@ class Priors:
         """Shape (terms, MAX_MODES)."""
         return self.stiffness @ _SPECTRA
 
+    @property
+    def overstates_noise(self) -> bool:
+        """Whether some output's noise was raised to its least share of another's."""
+        return bool(self.noise.min() == _LEAST_NOISE_SHARE * self.noise.max())
+
     def strengths(self, curves: Curves) -> Floats:
         """The prior precision of each of ``curves.parameters``."""
         fields = [self.precisions] * len(self.noise), np.zeros(len(self.noise)), 1 / self.spreads
@@ -94,6 +101,8 @@ class Priors:
         """One round of evidence updates, given the loss on rows of this weight."""
         spare = np.maximum(weight - determined.per_output, 0.05 * weight)
         noise = self.noise if curves.form.logistic else np.maximum(errors / spare, _NOISE_FLOOR)
+        if curves.free.any():
+            noise = np.maximum(noise, _LEAST_NOISE_SHARE * noise.max())
         if not len(curves):
             return replace(self, noise=noise)
         return Priors(

@@ -31,6 +31,7 @@ _ROWS_PER_PARAMETER = 3
 _FEWEST_CURVATURE_ROWS = 800
 _AVERAGED_ROWS, _NOISY = 4000, 1e-3
 _STEPS = 3
+_SHARPENING_ROUNDS = 3, 6
 _MOST_MOTION = 0.01
 _LOGISTIC_CURVATURE = 0.1
 _PLACING_SHARE = 0.1
@@ -97,12 +98,21 @@ def improve(state: State, rows: Rows, rounds: int, extra: int = 0) -> State:
 
 def settle(state: State, rows: Rows) -> State:
     """Fit the curves exactly, along the directions as they stand."""
-    held = replace(state.curves, free=np.zeros_like(state.curves.free))
+    held = _held(state.curves)
     quadratic, objective = _model(held, state.priors, rows, _CURVATURE_ROWS)
     objective.repair(quadratic.inverse_of_heights)
     point = follow(objective, quadratic.inverse_of_heights, [objective.start], _STEPS)
     settled = refit_effects(held.with_parameters(point.parameters), rows, state.priors.noise)[0]
     return replace(state, curves=clipped(replace(settled, free=state.curves.free)))
+
+
+def sharpen(state: State, rows: Rows) -> State:
+    """Hold the directions, and refit any output that is far less noisy than was assumed."""
+    if not state.priors.overstates_noise:
+        return state
+    held = replace(state, curves=_held(state.curves), error=np.inf)
+    sharp = settle(improve(held, rows.head(_CURVATURE_ROWS), *_SHARPENING_ROUNDS), rows)
+    return replace(sharp, curves=replace(sharp.curves, free=state.curves.free))
 
 
 def finish(state: State, rows: Rows, *, averaged: bool = False) -> State:
@@ -122,6 +132,10 @@ def loading_evidence(state: State, rows: Rows) -> Floats:
     shares = _quadratic(state.curves, state.priors, rows, 4000).determined().loadings
     variances = state.priors.spreads * shares * (1 - shares)
     return np.where(shares > 1e-6, state.curves.directions**2 / (variances + 1e-300), 0.0)
+
+
+def _held(curves: Curves) -> Curves:
+    return replace(curves, free=np.zeros_like(curves.free))
 
 
 def _round(state: State, rows: Rows, *, place: bool = True) -> State:
