@@ -15,6 +15,7 @@ from gvpnet.estimators.error_scale import fit_intervals, for_all_rows
 from gvpnet.estimators.importance import column_importances
 from gvpnet.estimators.labels import Targets
 from gvpnet.fitting.baseline import linear_baseline
+from gvpnet.fitting.gvp_rows import take_rows
 from gvpnet.fitting.result import Fit, Sample
 from gvpnet.kernels.hashing import Hashes, row_hashes
 from gvpnet.kernels.threads import call_threads
@@ -57,15 +58,16 @@ def documented_model(
 ) -> Model:
     """Wrap a fit in a model, with its records and its intervals."""
     chosen = _choose(len(sample.inputs), _MOST_ROWS)
-    part, classify = _take(sample, chosen), bool(targets.classes)
+    part, classify = take_rows(sample, chosen), bool(targets.classes)
     _, target_spread = _moments(part.targets, part.weights)
     scales = np.where(target_spread > 0, 1.0 if classify else target_spread, np.inf)
     judged = _Judged(fit, sample, part, columns, scales, classify, parallel=method == "parallel")
+    smooth = fit.network.smooth()
     held_out, (means, spreads, directions, shares), term_spreads, errors = call_threads(
         [
             partial(_on_held_out_rows, judged, fit.folds[chosen]),
-            partial(_along_inputs, judged),
-            partial(_term_spreads, fit.network.smooth(), part),
+            partial(_along_inputs, judged, smooth),
+            partial(_term_spreads, smooth, part),
             partial(_own_errors, judged, n_jobs),  # Last, as any idle thread can help with it.
         ],
         n_jobs,
@@ -108,13 +110,12 @@ def _own_errors(judged: _Judged, n_jobs: int | None) -> tuple[Floats, Floats]:
     return root_mean_square(predicted - part.targets, part.weights), class_scores
 
 
-def _along_inputs(judged: _Judged) -> tuple[Floats, Floats, Floats, Floats]:
+def _along_inputs(judged: _Judged, smooth: Network) -> tuple[Floats, Floats, Floats, Floats]:
     """The inputs' means and spreads, and a parallel network's leading directions and shares."""
     part = judged.part
     means, spreads = _moments(part.inputs, part.weights)
     if not judged.parallel:
         return means, spreads, np.empty((0, len(means))), np.empty(0)
-    smooth = judged.fit.network.smooth()
     steps = spreads * [feature.is_quantity for feature in judged.columns.features]
     return means, spreads, *_leading_directions(smooth, part, steps, judged.output_scales)
 
@@ -158,13 +159,9 @@ def _choose(rows: int, limit: int) -> Ints:
     return np.sort(np.random.default_rng(_SEED).choice(rows, limit, replace=False))
 
 
-def _take(sample: Sample, rows: Ints) -> Sample:
-    return Sample(sample.inputs.take(rows, axis=0), sample.targets[rows], sample.weights[rows])
-
-
 def _thinned(sample: Sample, cells_per_row: int) -> Sample:
     limit = max(_FEWEST_ROWS, _MOST_CONTRIBUTIONS // max(1, cells_per_row))
-    return _take(sample, _choose(len(sample.inputs), limit))
+    return take_rows(sample, _choose(len(sample.inputs), limit))
 
 
 def _moments(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
@@ -190,7 +187,7 @@ def _leading_directions(
     They are shortened to at most twice their median length.
     """
     inputs = len(spreads)
-    part = _take(sample, _choose(len(sample.inputs), _FEWEST_ROWS))
+    part = take_rows(sample, _choose(len(sample.inputs), _FEWEST_ROWS))
     slopes = _broad_slopes(smooth, part.inputs, spreads) / output_scales[:, None]
     # A few rows on a cliff, such as the foot of a logarithm, would otherwise decide everything.
     norms = np.linalg.norm(slopes, axis=2, keepdims=True)
@@ -230,7 +227,7 @@ def _calibration(
     """Return the record, and the features of its rows."""
     left_out = fit.folds >= 0
     rows = None if left_out.all() else np.flatnonzero(left_out)
-    held = sample if rows is None else _take(sample, rows)
+    held = sample if rows is None else take_rows(sample, rows)
     folds = fit.folds if rows is None else fit.folds[rows]
     hashes = row_hashes(held.inputs, _SEED)
     hashes += row_hashes(held.targets, _SEED + 1)

@@ -117,7 +117,10 @@ def merge_rows(sample: Sample, groups: Ordering) -> Sample:
 
 def take_rows(sample: Sample, rows: Ints | Bools) -> Sample:
     """Copy some rows of a sample."""
-    return Sample(sample.inputs[rows], sample.targets[rows], sample.weights[rows])
+    picked = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+    return Sample(
+        sample.inputs.take(picked, axis=0), sample.targets[picked], sample.weights[picked]
+    )
 
 
 def inverse_spreads(columns: Floats) -> Floats:

@@ -26,34 +26,24 @@ class Refined(NamedTuple):
 
 def refine_short(search: Search, n_terms: int | None) -> Refined:
     """The members have searched all their rows. Continue each on the table, and keep the best."""
-    members, size = search.members, n_terms or search.fewest_terms
-    rows = members[0].problem.whole()
-
-    def continued(member: Member) -> State:
-        state = escaped(member, size)
-        member.by_size[size] = settle(sparsify(state, member.rows), member.rows)
-        return improve(state, rows, ROUNDS)
-
-    best = min(map_threads(continued, members, member_threads(members, size)), key=SCORE)
-    return Refined(search, settle(sparsify(best, rows), rows), rows)
+    size = n_terms or search.fewest_terms
+    return _best_on_all_rows(
+        search,
+        lambda member: escaped(member, size),
+        lambda state, rows: settle(sparsify(state, rows), rows),
+        member_threads(search.members, size),
+    )
 
 
 def refine_medium(
     search: Search, problem: Problem, report: Callable[[], object], n_terms: int | None
 ) -> Refined:
     """The same, once the members have looked at the rows that their search left unread."""
-    size, rows, n_jobs = n_terms or search.fewest_terms, problem.whole(), problem.n_jobs
+    size, n_jobs = n_terms or search.fewest_terms, problem.n_jobs
     starts = map_threads(lambda member: escaped(member, size), search.members, n_jobs)
     look = SecondLook(search.members, starts, problem, problem)
-    search, size = _with_missed_terms(search, look, report, n_terms)
-
-    def continued(member: Member) -> State:
-        state = member.by_size[size]
-        member.by_size[size] = look.sparse(state, member.rows)
-        return improve(state, rows, ROUNDS)
-
-    best = min(map_threads(continued, look.members, n_jobs), key=SCORE)
-    return Refined(search, look.sparse(best, rows), rows)
+    search, kept = _with_missed_terms(search, look, report, n_terms)
+    return _best_on_all_rows(search, lambda member: member.by_size[kept], look.sparse, n_jobs)
 
 
 def refine_long(
@@ -72,6 +62,24 @@ def refine_long(
     (member,), rows = look.members, whole.whole()
     member.by_size[size] = look.sparse(member.by_size[size], member.rows)
     return Refined(search, finish(member.by_size[size], rows), rows)
+
+
+def _best_on_all_rows(
+    search: Search,
+    start: Callable[[Member], State],
+    sparse: Callable[[State, Rows], State],
+    n_jobs: int | None,
+) -> Refined:
+    """Leave each member a sparse fit of its own rows, and continue its start on the table."""
+    rows = search.members[0].problem.whole()
+
+    def continued(member: Member) -> State:
+        state = start(member)
+        member.by_size[len(state.curves)] = sparse(state, member.rows)
+        return improve(state, rows, ROUNDS)
+
+    best = min(map_threads(continued, search.members, n_jobs), key=SCORE)
+    return Refined(search, sparse(best, rows), rows)
 
 
 def _with_missed_terms(

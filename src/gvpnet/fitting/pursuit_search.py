@@ -99,4 +99,4 @@ def _without_weakest(state: State, member: Member) -> State:
     candidates = [
         settle(state.select(terms != term), rows) for term in np.argsort(spreads, kind="stable")[:4]
     ]
-    return min(candidates, key=lambda c: np.log(passes.errors(c.curves, rows) + 1e-300).sum())
+    return min(candidates, key=lambda candidate: passes.log_error(candidate.curves, rows))

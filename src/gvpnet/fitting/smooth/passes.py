@@ -28,6 +28,11 @@ def errors(curves: Curves, rows: Rows) -> Floats:
     return rows.total(partial(_errors, curves), len(curves))
 
 
+def log_error(curves: Curves, rows: Rows) -> float:
+    """One figure for all the outputs, by which to compare fits on the same rows."""
+    return float(np.log(errors(curves, rows) + 1e-300).sum())
+
+
 def _errors(curves: Curves, chunks: Iterable[Chunk]) -> Floats:
     loss = curves.form.loss
     each = [loss.errors(c.targets, curves.predict(c.features), c.weights)[0] for c in chunks]

@@ -110,12 +110,10 @@ class SecondLook:
 
 def _best(members: Sequence[Member], whole: Problem) -> Member:
     """Judged on all the rows, since their own scores differ with the folds that they lack."""
-
-    def loss(member: Member) -> float:
-        (state,) = member.by_size.values()
-        return float(np.log(passes.errors(state.curves, whole.everything()) + 1e-300).sum())
-
-    return min(members, key=loss) if len(members) > 1 else members[0]
+    if len(members) == 1:
+        return members[0]
+    (size,), rows = members[0].by_size, whole.everything()
+    return min(members, key=lambda member: passes.log_error(member.by_size[size].curves, rows))
 
 
 def _widened(state: State, narrow: Frame, whole: Frame) -> State:
