@@ -146,7 +146,9 @@ def _groups(rows: ModelRows, network: Network) -> list[dict[str, Any]]:
     """Name the leading terms. A parallel network's nearly cancel, so they go by kind."""
     if rows.model.method == "parallel":
         kinds = [term.kind for term in network.terms]
-        members = {kind: [i for i, own in enumerate(kinds) if own == kind] for kind in kinds}
+        members = {
+            kind: [i for i, own in enumerate(kinds) if own == kind] for kind in dict.fromkeys(kinds)
+        }
         names = {kind: "GVP" if kind == "gvp" else kind.capitalize() for kind in members}
         return [{"name": f"{names[k]} terms ({len(m)})", "terms": m} for k, m in members.items()]
     order = ranked(rows.model.term_importances).tolist()
