@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.optimize import approx_fprime
 from scipy.stats import rankdata
 
@@ -8,6 +10,7 @@ from gvpnet.fitting.kriging.blend import _shares
 from gvpnet.fitting.kriging.covariance import Covariance, Scale
 from gvpnet.fitting.kriging.likelihood import Block, Likelihood
 from gvpnet.fitting.kriging.process import Kriging
+from gvpnet.fitting.kriging.stage import begin_process
 from gvpnet.fitting.kriging.tuning import Race, tune
 from gvpnet.fitting.kriging.waves import Plan, Waves
 from gvpnet.fitting.parallel import fit_members
@@ -24,7 +27,7 @@ def random_block(rng, rows, outputs=2):
 
 def dense_covariance(logs, block):
     guess = Covariance.of_logs(logs)
-    matrix = guess.rough_part(block.ranks) + np.diag(guess.noise / block.weights)
+    matrix = guess.rough_part(block.ranks, block.ranks) + np.diag(guess.noise / block.weights)
     return matrix + guess.smooth_part(block.inputs, block.inputs)
 
 
@@ -44,6 +47,17 @@ def test_the_average_information_matches_its_definition():
     profiled = inverse - np.outer(solved, solved) / (solved @ targets)
     expected = changes.T @ profiled @ changes * 20 / (solved @ targets)
     np.testing.assert_allclose(Likelihood(logs, [block]).slopes()[1], expected, atol=1e-4)
+
+
+@given(seed=st.integers(0, 2**32), rows=st.integers(1, 150), levels=st.integers(1, 200))
+def test_strips_and_running_sums_give_the_whole_covariance(seed, rows, levels):
+    rng = np.random.default_rng(seed)
+    inputs, forces = rng.integers(levels, size=(rows, 3)) / levels, rng.normal(size=(rows, 2))
+    guess, ranks = Covariance.of_logs(rng.normal(size=12)), rankdata(inputs, axis=0) / rows
+    rough = guess.rough_part(ranks, ranks)
+    whole = guess.smooth_part(inputs, inputs) + rough
+    np.testing.assert_allclose(np.triu(guess.matrix(inputs, ranks, 2)), np.triu(whole))
+    np.testing.assert_allclose(guess.rough_times(ranks, forces), rough @ forces, atol=1e-8)
 
 
 def test_blocks_keep_neighbours_together():
@@ -110,25 +124,25 @@ def test_runs_of_one_recipe_inform_each_other():
 @pytest.mark.parametrize("rival_comes_late", [False, True])
 def test_a_hopeless_process_is_given_up(monkeypatch, rival_comes_late):
     if rival_comes_late:  # As if another thread had finished the whole fit by then.
-        monkeypatch.setattr("gvpnet.fitting.kriging.process.ahead", lambda job: [job()].pop)
+        monkeypatch.setattr("gvpnet.fitting.kriging.stage.ahead", lambda job: [job()].pop)
     X = np.random.default_rng(5).normal(size=(60, 3))
     table = DistinctRows.of(Sample(X[:, :2], X[:, 2:], np.ones(60)), 0)
     problem = Problem.of(table, table.folds(6, 1 / 6), REGRESSION, warp=False)
-    assert Kriging.begin(problem, 0)(np.array([0.1])) is None
-    assert Kriging.begin(problem, 0)(np.array([1.0])).errors == pytest.approx(1, abs=0.15)
+    assert begin_process(problem, 0)(np.array([0.1])) is None
+    assert begin_process(problem, 0)(np.array([1.0])).errors == pytest.approx(1, abs=0.15)
 
 
 def exact_and_traced(X, y, new):
     """At new rows: the mean of the tuned process, by a dense solve, and the sum of its terms."""
     table = DistinctRows.of(Sample(X, y[:, None], np.ones(len(y))), 0)
     problem = Problem.of(table, table.folds(4, 1 / 4), REGRESSION, warp=False)
-    intercept, terms = Kriging.begin(problem, 0)(np.array([9.0])).terms(np.ones(1))
+    intercept, terms = begin_process(problem, 0)(np.array([9.0])).terms(np.ones(1))
     traced = intercept + sum(np.interp(new @ t.direction, t.knots, t.values) for t in terms)
     rows = problem.everything().glimpse
     inputs, frame = rows.features.T, problem.frame
     block = Block(inputs, rankdata(inputs, axis=0) / len(y), rows.targets.T, rows.weights)
     guess = tune(block, Race(), 1).covariance
-    matrix = guess.smooth_part(inputs, inputs) + guess.rough_part(block.ranks)
+    matrix = guess.smooth_part(inputs, inputs) + guess.rough_part(block.ranks, block.ranks)
     solved = np.linalg.solve(matrix + guess.noise * np.eye(len(y)), block.targets[:, 0])
     exact = guess.smooth_part((new - frame.means) / frame.scales, inputs) @ solved
     return exact * frame.target_scales + frame.target_means, traced + frame.target_means

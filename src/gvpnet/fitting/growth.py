@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gvpnet.fitting.kriging.process import Kriging
+from gvpnet.fitting.kriging.stage import suits_whole
 from gvpnet.fitting.smooth.members import Member, has_stalled
 from gvpnet.fitting.smooth.problem import Problem
 
@@ -46,7 +46,7 @@ def _budget(problem: Problem, errors: dict[int, float]) -> int:
     least = _BUDGET
     if problem.frame.task.classify and gain < _FAIR_GAIN:
         least = min(max(rows // 3, _CLASS_BUDGET), _BUDGET)
-    elif Kriging.suits(problem) and gain < _BRISK_GAIN:
+    elif suits_whole(problem) and gain < _BRISK_GAIN:
         least = min(max(rows // 3, _KRIGING_BUDGET), _BUDGET)
     # Where many directions matter alike, the first few gain little and the rest a great deal.
     early = max(errors) < _TELLING_SIZE and gain > _WORTHWHILE_GAIN

@@ -17,6 +17,7 @@ from gvpnet.fitting.kernel_ridge.blend import with_kernel_ridge
 from gvpnet.fitting.kernel_ridge.scores import KernelRidge
 from gvpnet.fitting.kriging.blend import blend
 from gvpnet.fitting.kriging.process import Kriging
+from gvpnet.fitting.kriging.stage import begin_process, process_of_long_table, suits_whole
 from gvpnet.fitting.local.stage import with_local_terms
 from gvpnet.fitting.plane import with_plane
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
@@ -82,7 +83,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
         return problem.level_result()
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
     # Small members mostly hold the GIL and these two do not, so they pair well.
-    kriging = Kriging.begin(problem, options.seed) if Kriging.suits(problem) else None
+    kriging = begin_process(problem, options.seed) if suits_whole(problem) else None
     ridge = KernelRidge.begin(problem, options.seed) if KernelRidge.suits(problem) else None
     errors = _grow(members, options)
     size = max(size for size in errors if errors[size] <= _SLACK * min(errors.values()))
@@ -110,9 +111,11 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     if not kriging or _leaves_room(problem, process, squares):
         options.progress("Fitting local terms", 0.88)
         judged = [partial(part.predict, lines, share, mixture) for part in finished]
-        network, held_out = with_local_terms(
+        network, held_out, patterned = with_local_terms(
             problem, network, held_out, judged, importance, options.seed
         )
+        if not kriging:
+            process = process_of_long_table(problem, held_out, patterned, options)
     if process:
         network, held_out, shares = blend(network, held_out, process)
         ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
@@ -134,7 +137,7 @@ def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
     """With a fold for each member. Few rows want more members, unless later stages steady them."""
     table = DistinctRows.of(sample, options.seed, options.n_jobs, task)
     problem = Problem.of(table, [], task, warp=True, source=options.source, n_jobs=options.n_jobs)
-    if len(table) <= (150 if task.classify or Kriging.suits(problem) else _FEW_ROWS):
+    if len(table) <= (150 if task.classify or suits_whole(problem) else _FEW_ROWS):
         return replace(problem, folds=table.folds(6, 1 / 6))
     folds = table.folds(4, 1 / 4) if len(table) <= 4000 else table.folds(2, 1 / 8)
     return replace(problem, folds=folds)
@@ -228,7 +231,7 @@ def _detail_share(
 
 def _calibrated(members: list[Member], held_out: Floats) -> tuple[Mixture, Floats]:
     problem = members[0].problem
-    if Kriging.suits(problem):  # The process is the steadier partner to mix with.
+    if suits_whole(problem):  # The process is the steadier partner to mix with.
         return Mixture(), held_out
     rows = problem.all_judges()
     additive = np.hstack([member.predict_held_out(member.by_size[0]) for member in members])

@@ -1,8 +1,8 @@
 """Deals rows' values to even knots and reads them back, for eight sets of values at once.
 
-Arrays are C-ordered, with the sets along a last axis of ``LANES``. Numba does not vectorise so
-short a loop, so the one step that spans it is written in LLVM's terms. Eight sets then cost little
-more than one. This file loads Numba at once, so only fitting may import it.
+Arrays are C-ordered and of one precision, with the sets along a last axis of ``LANES``. Numba does
+not vectorise so short a loop, so the one step that spans it is written in LLVM's terms. Eight sets
+then cost little more than one. This file loads Numba at once, so only fitting may import it.
 """
 
 from typing import Any
@@ -22,10 +22,18 @@ _FRACTION = np.uint32((1 << FRACTION_BITS) - 1)
 _UNIT = np.float32(0.5**FRACTION_BITS)
 
 Singles = NDArray[np.float32]
+Lanes = NDArray[np.floating[Any]]
+
+
+def in_lanes(sets: Lanes, dtype: type) -> Lanes:
+    """Move the last axis but one to the end, and pad it."""
+    lanes: Lanes = np.zeros((*sets.shape[:-2], sets.shape[-1], LANES), dtype)
+    lanes[..., : sets.shape[-2]] = sets.mT
+    return lanes
 
 
 @summing_kernel
-def deal_to_knots(places: NDArray[np.uint16], values: Singles, sums: Singles) -> None:
+def deal_to_knots(places: NDArray[np.uint16], values: Lanes, sums: Lanes) -> None:
     """Share each row's values between its two knots on each line. ``places`` is (lines, rows)."""
     for line in range(len(places)):
         along, table = places[line], sums[line]
@@ -37,7 +45,7 @@ def deal_to_knots(places: NDArray[np.uint16], values: Singles, sums: Singles) ->
 
 
 @summing_kernel
-def read_from_knots(places: NDArray[np.uint16], curves: Singles, sums: Singles) -> None:
+def read_from_knots(places: NDArray[np.uint16], curves: Lanes, sums: Lanes) -> None:
     """Add every line's curves to ``sums``: the transpose of ``deal_to_knots``."""
     for line in range(len(places)):
         along, table = places[line], curves[line]
@@ -50,10 +58,11 @@ def read_from_knots(places: NDArray[np.uint16], curves: Singles, sums: Singles) 
 
 def _typed_add_row(_: Any, sums: Any, to: Any, scale: Any, values: Any, row: Any) -> Any:
     """``sums[to] += scale * values[row]``, as one vector operation."""
-    matrix = numba.float32[:, ::1]
-    vector, first = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)(None)
+    matrix, first = sums.dtype[:, ::1], ir.VectorType(ir.IntType(32), LANES)(None)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> None:
+        vector = ir.VectorType(context.get_value_type(sums.dtype), LANES)
+
         def address(array: Any, index: Any) -> Any:
             data = context.make_array(matrix)(context, builder, array).data
             return builder.gep(builder.bitcast(data, vector.as_pointer()), [index])
@@ -65,7 +74,7 @@ def _typed_add_row(_: Any, sums: Any, to: Any, scale: Any, values: Any, row: Any
         total = builder.fadd(builder.load(target, align=4), product, flags=["contract"])
         builder.store(total, target, align=4)
 
-    return numba.void(matrix, numba.uint64, numba.float32, matrix, numba.uint64), emit
+    return numba.void(matrix, numba.uint64, sums.dtype, matrix, numba.uint64), emit
 
 
 _add_row: Any = intrinsic(_typed_add_row)

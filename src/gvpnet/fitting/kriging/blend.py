@@ -16,6 +16,8 @@ _PRIOR_SPREAD = 0.15
 _DECISIVENESS = 1.15
 """A small share is not worth its terms, so shares are pushed away from a half."""
 _FAR_BETTER = 4.0
+_MOST_ROWS_AT_ENDS = 4000
+"""New rows seldom pass the ends of a longer table, and its folds show what lies near them."""
 
 
 def blend(network: Network, held_out: Floats, kriging: Kriging) -> tuple[Network, Floats, Floats]:
@@ -51,10 +53,8 @@ def _shares(held_out: Floats, kriging: Kriging, at_ends: Floats | float = 0.0) -
 
 def _errors_at_ends(network: Network, held_out: Floats, problem: Problem) -> Floats:
     """What level ends add to the network's held-out errors. The process's curves reach further."""
-    frame, rows = problem.frame, problem.all_judges()
-    squares = np.average((rows.targets - held_out) ** 2, axis=1, weights=rows.weights)
-    exact = squares < NEARLY_EXACT**2
-    if not exact.any() or frame.n_mixed == 1:
+    frame, exact = problem.frame, problem.errors_of(held_out) < NEARLY_EXACT
+    if not exact.any() or frame.n_mixed == 1 or len(problem.table) > _MOST_ROWS_AT_ENDS:
         return np.zeros(len(exact))
     inputs = problem.table.sample.inputs
     return exact * cost_of_level_ends(network, inputs, frame.columns, frame.target_scales)

@@ -12,6 +12,9 @@ from scipy.spatial.distance import cdist
 
 from gvpnet._types import Floats
 from gvpnet.kernels import lapack
+from gvpnet.kernels.threads import map_threads, row_chunks
+
+_STRIP = 64
 
 
 @dataclass(frozen=True)
@@ -65,9 +68,33 @@ class Covariance:
     def smooth_part(self, inputs: Floats, others: Floats) -> Floats:
         return self.broad.between(inputs, others)[0] + self.fine.between(inputs, others)[0]
 
-    def rough_part(self, ranks: Floats) -> Floats:
+    def rough_part(self, ranks: Floats, others: Floats) -> Floats:
         """Brownian motion along each input's ranks, which run from 0 to 1."""
-        return self.rough.sum() - cdist(ranks * self.rough, ranks * self.rough, "cityblock")
+        return self.rough.sum() - cdist(ranks * self.rough, others * self.rough, "cityblock")
+
+    def rough_times(self, ranks: Floats, forces: Floats) -> Floats:
+        """``rough_part(ranks, ranks) @ forces``, without the matrix."""
+        return np.tensordot(self.rough, [rough_sums(own, forces) for own in ranks.T], 1)
+
+    def matrix(self, inputs: Floats, ranks: Floats, n_jobs: int | None) -> Floats:
+        """The upper triangle of both parts' sum, in strips so that it needs little more memory."""
+        matrix = np.zeros((len(inputs),) * 2)
+
+        def fill(strip: slice) -> None:
+            later = slice(strip.start, None)
+            matrix[strip, later] = self.smooth_part(inputs[strip], inputs[later])
+            matrix[strip, later] += self.rough_part(ranks[strip], ranks[later])
+
+        map_threads(fill, row_chunks(len(inputs), _STRIP), n_jobs)
+        return matrix
+
+
+def rough_sums(ranks: Floats, forces: Floats) -> Floats:
+    """For one input, the products of ``1 - |difference of ranks|`` with ``forces``."""
+    order, places = np.argsort(ranks), ranks[:, None]
+    running = np.cumsum(np.stack([forces, places * forces])[:, order], axis=1)
+    totals, (below, moments) = running[:, -1], running[:, np.argsort(order)]
+    return totals[0] - places * (2 * below - totals[0]) + (2 * moments - totals[1])
 
 
 def solve(matrix: Floats, diagonal: Floats, targets: Floats) -> tuple[Floats, Floats]:
@@ -80,7 +107,7 @@ def solve(matrix: Floats, diagonal: Floats, targets: Floats) -> tuple[Floats, Fl
 def held_out_means(targets: Floats, solved: Floats, root: Floats, folds: list[slice]) -> Floats:
     """From what ``solve`` returned: each fold's predictions, given only the other rows."""
     misses = [np.linalg.solve(root[:, fold].T @ root[:, fold], solved[fold]) for fold in folds]
-    return targets[: folds[-1].stop] - np.vstack(misses)
+    return targets[: sum(map(len, misses))] - np.vstack([targets[:0], *misses])
 
 
 def leave_one_out_misses(solved: Floats, root: Floats) -> Floats:

@@ -41,7 +41,7 @@ def distilled(
     inputs, rival = rows.inputs, direct.errors
     if len(inputs) > _MOST_ROWS:
         return direct
-    matrix = covariance.smooth_part(inputs, inputs) + covariance.rough_part(rows.ranks)
+    matrix = covariance.matrix(inputs, rows.ranks, spectrum.n_jobs)
     solved, root = solve(matrix, covariance.noise / rows.weights, rows.targets)
     errors = leave_one_out_errors((solved, root))
     if _ratio(errors, rival) > _WORTHWHILE:
@@ -50,10 +50,10 @@ def distilled(
     made_up = [np.quantile(values, rng.random(count)) for values in inputs.T]
     points = np.vstack([inputs, np.column_stack(made_up)])
     taught, checked = np.split(covariance.smooth_part(points, inputs) @ solved, [_POINTS])
-    features = spectrum.features(points[:_POINTS])
-    forces = solve(spectrum.gram(features), np.full(_POINTS, spectrum.noise), taught)[0]
-    coefficients = spectrum.coefficients(features, forces)
-    learned = sum(map(np.matmul, spectrum.features(points[_POINTS:]), coefficients))
+    lessons, checks = np.split(points, [_POINTS])
+    forces = solve(spectrum.gram(lessons), np.full(_POINTS, spectrum.noise), taught)[0]
+    coefficients = spectrum.coefficients(lessons, forces)
+    learned = spectrum.values(checks, coefficients)
     strays = np.sqrt(np.mean((learned - checked) ** 2, axis=0))
     if _ratio(strays, errors) > _MOST_STRAY or _ratio(np.hypot(errors, strays), rival) > 1:
         return direct

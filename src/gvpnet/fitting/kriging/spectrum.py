@@ -1,6 +1,8 @@
 """All the waves that stand in for a covariance."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -8,16 +10,15 @@ from gvpnet._types import Floats
 from gvpnet.fitting.kriging.covariance import Covariance
 from gvpnet.fitting.kriging.waves import Plan, Waves
 from gvpnet.kernels import lapack
-from gvpnet.kernels.threads import sum_threads
+from gvpnet.kernels.threads import map_threads, sum_threads
 
 _NOISY = 1e-3
+_PIECES = 4
 _EXACT_PLAN, _NOISY_PLAN, _FINE_PLAN = Plan(256, 2560), Plan(128, 1280), Plan(256, 3072)
 
 
 @dataclass(frozen=True)
 class Spectrum:
-    """Lists of features and of coefficients have an entry for each scale."""
-
     scales: list[Waves]
     """The broad waves, and the fine ones if they matter."""
     noise: float
@@ -37,24 +38,34 @@ class Spectrum:
         missing = broad.variance + fine.variance - sum(waves.variance for waves in scales)
         return cls(scales, noise + max(missing, 0.0), n_jobs)
 
-    def features(self, inputs: Floats) -> list[Floats]:
-        """In single precision, where the noise hides its rounding."""
-        return [
-            waves.features(
-                inputs,
-                np.float32 if self.noise > 1e-4 * waves.variance else np.float64,
-                self.n_jobs,
+    def gram(self, inputs: Floats) -> Floats:
+        """The upper triangle of the covariance between these rows."""
+        matrix = np.zeros((len(inputs),) * 2)
+        for waves in self.scales:
+            matrix += sum_threads(
+                lambda own: lapack.gram(own()), self._features(waves, inputs), self.n_jobs
             )
+        return matrix
+
+    def coefficients(self, inputs: Floats, solved: Floats) -> list[Floats]:
+        """For each scale, the heights of waves that add up to the covariance times ``solved``."""
+
+        def product(own: Callable[[], Floats]) -> Floats:
+            return (features := own()).T @ solved.astype(features.dtype)
+
+        return [
+            np.vstack(map_threads(product, self._features(waves, inputs), self.n_jobs))
             for waves in self.scales
         ]
 
-    def gram(self, features: list[Floats]) -> Floats:
-        """The upper triangle of the covariance between the rows that have these features."""
-        matrix = np.zeros((len(features[0]),) * 2)
-        for of_scale in features:
-            matrix += sum_threads(lapack.gram, np.split(of_scale, 2, axis=1), self.n_jobs)
-        return matrix
+    def values(self, inputs: Floats, coefficients: list[Floats]) -> Floats:
+        pairs = zip(self.scales, coefficients, strict=True)
+        return np.sum([waves.features(inputs) @ own for waves, own in pairs], axis=0)
 
-    @staticmethod
-    def coefficients(features: list[Floats], solved: Floats) -> list[Floats]:
-        return [of_scale.T @ solved.astype(of_scale.dtype) for of_scale in features]
+    def _features(self, waves: Waves, inputs: Floats) -> list[Callable[[], Floats]]:
+        """Makers of a few directions' features, since all at once would take 200 MB or more.
+
+        They are in single precision, where the noise hides its rounding.
+        """
+        dtype = np.float32 if self.noise > 1e-4 * waves.variance else np.float64
+        return [partial(some.features, inputs, dtype) for some in waves.split(_PIECES)]

@@ -67,16 +67,22 @@ class Waves:
     def features(self, inputs: Floats, dtype: type = np.float64, n_jobs: int | None = 1) -> Floats:
         """Shape (rows, 2 * waves). Their inner products approximate the covariance."""
         along = (inputs @ self.directions.T)[:, :, None]
-        waves: Floats = np.empty((len(inputs), 2, *self.frequencies.shape), dtype)
+        waves: Floats = np.empty((len(inputs), *self.frequencies.shape, 2), dtype)
+        amplitudes: Floats = self.amplitudes.astype(dtype)
 
         def fill(rows: slice) -> None:
             angles = np.multiply(along[rows], self.frequencies, dtype=dtype)
-            np.cos(angles, out=waves[rows, 0])
-            np.sin(angles, out=waves[rows, 1])
-            waves[rows] *= self.amplitudes.astype(dtype)
+            np.multiply(np.cos(angles), amplitudes, out=waves[rows, ..., 0])
+            np.multiply(np.sin(angles), amplitudes, out=waves[rows, ..., 1])
 
         map_threads(fill, row_chunks(len(inputs), 128), n_jobs)
         return waves.reshape(len(inputs), -1)
+
+    def split(self, count: int) -> list["Waves"]:
+        """Parts whose features, side by side, are the whole's."""
+        arrays = self.directions, self.frequencies, self.amplitudes
+        count = min(count, len(self.directions))
+        return list(map(Waves, *(np.array_split(array, count) for array in arrays)))
 
     def curves(
         self, coefficients: Floats, reaches: Floats, tolerance: Floats
@@ -85,7 +91,7 @@ class Waves:
 
         Their sum strays from the waves' by about ``tolerance``, which has one entry per output.
         """
-        cosines, sines = coefficients.reshape(2, *self.amplitudes.shape, -1)
+        cosines, sines = np.moveaxis(coefficients.reshape(*self.amplitudes.shape, 2, -1), 2, 0)
         heights = (cosines - 1j * sines) * self.amplitudes[:, :, None]
         widths = np.ptp(reaches, axis=1)
         coarse = _on_grid(reaches[:, 0], widths / 23, 24, self.frequencies)
@@ -115,6 +121,13 @@ class Waves:
         for direction, (knots, values) in zip(self.directions, curves, strict=True):
             length = np.linalg.norm(direction)
             yield direction / length, knots / length, values
+
+
+def along_a_line(scale: Scale, step: float, count: int) -> Floats:
+    """The covariance of one direction's curve at even lags, less waves too quick for that step."""
+    density, frequencies = _spectrum(len(scale.rates), scale.shape), np.exp(_LOGS / 2)
+    variances = scale.variance * density / density.sum() * (frequencies * step < 2)
+    return np.cos(np.outer(np.arange(count) * step, frequencies)) @ variances
 
 
 def _on_grid(

@@ -15,7 +15,15 @@ from scipy.linalg import circulant
 
 from gvpnet._types import Floats
 from gvpnet.fitting.directions import even_directions
-from gvpnet.kernels.lanes import FRACTION_BITS, LANES, Singles, deal_to_knots, read_from_knots
+from gvpnet.kernels.lanes import (
+    FRACTION_BITS,
+    LANES,
+    Lanes,
+    Singles,
+    deal_to_knots,
+    in_lanes,
+    read_from_knots,
+)
 from gvpnet.kernels.threads import map_threads, row_chunks, sum_threads
 
 _GROUPS = 8
@@ -62,7 +70,7 @@ class _Group:
         single = fades.astype(np.float32), spectrum.astype(np.float32)
         return cls(loadings, starts, along.astype(np.uint16), *single)
 
-    def curves(self, forces: Singles, sets: int) -> Singles:
+    def curves(self, forces: Lanes, sets: int) -> Singles:
         """Shape (curves, sets, knots), from ``forces`` of shape (rows, LANES)."""
         sums = np.zeros((*self.fades.shape, LANES), np.float32)
         deal_to_knots(self.places, forces, sums)
@@ -71,7 +79,7 @@ class _Group:
         spectra *= self.spectrum
         return fft.irfft(spectra, sums.shape[1]) * fades
 
-    def times(self, forces: Singles, sets: int) -> Singles:
+    def times(self, forces: Lanes, sets: int) -> Singles:
         return self._at_rows(self.curves(forces, sets))
 
     def matrix(self) -> Singles:
@@ -92,15 +100,8 @@ class _Group:
     def _at_rows(self, curves: Singles) -> Singles:
         """Shape (sets, rows): the sum of each set's curves."""
         sums = np.zeros((self.places.shape[1], LANES), np.float32)
-        read_from_knots(self.places, _in_lanes(curves), sums)
+        read_from_knots(self.places, in_lanes(curves, np.float32), sums)
         return sums.T[: curves.shape[1]]
-
-
-def _in_lanes(sets: Floats | Singles) -> Singles:
-    """Move the last axis but one to the end, and pad it."""
-    lanes = np.zeros((*sets.shape[:-2], sets.shape[-1], LANES), np.float32)
-    lanes[..., : sets.shape[-2]] = sets.mT
-    return lanes
 
 
 class Bands:
@@ -117,7 +118,7 @@ class Bands:
 
     def times(self, forces: Floats) -> Floats:
         """The products with up to ``LANES`` vectors, of shape (vectors, rows)."""
-        work = partial(_Group.times, forces=_in_lanes(forces), sets=len(forces))
+        work = partial(_Group.times, forces=in_lanes(forces, np.float32), sets=len(forces))
         return sum_threads(work, self._groups, self._n_jobs).astype(np.float64, order="C")
 
     def matrix(self) -> Floats:
@@ -131,7 +132,9 @@ class Bands:
         """
         batches = [forces[some] for some in row_chunks(len(forces), LANES)]
         for group in self._groups:
-            tables = np.hstack([group.curves(_in_lanes(some), len(some)) for some in batches]).mT
+            tables = np.hstack(
+                [group.curves(in_lanes(some, np.float32), len(some)) for some in batches]
+            ).mT
             counts, lengths = (
                 np.count_nonzero(group.fades, axis=1) + 2,
                 np.hypot.reduce(group.loadings, axis=1),

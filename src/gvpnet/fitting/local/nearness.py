@@ -24,7 +24,7 @@ _EVALUATIONS = 15
 _SHARPNESS = 3
 """The shape of the rational quadratic that weighs the neighbours."""
 _PRIOR_PRECISION = 0.4
-_LEAST_SHARE = 0.04
+_LEAST_SHARE, _STRONG_SHARE = 0.04, 0.22
 _LEAST_GAIN = 15.0
 """In deviance, beyond one for each input."""
 
@@ -44,6 +44,10 @@ class Nearness:
     """One over each input's length scale."""
     share: float
     """Of the loss, that the neighbours' residuals remove."""
+
+    @property
+    def is_strong(self) -> bool:
+        return self.share > _STRONG_SHARE
 
 
 def find_nearness(

@@ -114,6 +114,11 @@ class Problem:
     def all_judges(self) -> Chunk:
         return Chunk.join(chunk for fold in range(len(self.folds)) for chunk in self.judges(fold))
 
+    def errors_of(self, held_out: Floats) -> Floats:
+        """Each output's RMSE on the judges, given a regression's standardised predictions."""
+        rows = self.all_judges()
+        return np.sqrt(np.average((rows.targets - held_out) ** 2, axis=1, weights=rows.weights))
+
     @cached_property
     def _fences(self) -> tuple[Floats, Floats]:
         """Each input's range without its few extremes, widened by as much again on either side."""

@@ -1,0 +1,70 @@
+"""Fits the process as waves along a few hundred directions."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.kriging.covariance import (
+    Covariance,
+    held_out_means,
+    leave_one_out_errors,
+    solve,
+)
+from gvpnet.fitting.kriging.distilling import Mean, distilled
+from gvpnet.fitting.kriging.likelihood import Block
+from gvpnet.fitting.kriging.part import Part
+from gvpnet.fitting.kriging.process import Kriging, ScaleCurves
+from gvpnet.fitting.kriging.spectrum import Spectrum
+from gvpnet.fitting.kriging.tuning import Tuning
+from gvpnet.fitting.kriging.waves import Waves
+
+MOST_ROWS = 2500
+
+
+def fit_waves(part: Part, tuning: Tuning, seed: int) -> Kriging:
+    covariance, rows, rng = tuning.covariance, part.rows, np.random.default_rng([seed, len(part)])
+    spectrum = Spectrum.draw(covariance, rows.inputs, rng, part.problem.n_jobs)
+    mean = distilled(_through_rows(covariance, spectrum, rows), covariance, spectrum, rows, rng)
+    held_out = held_out_means(rows.targets, mean.solved, mean.root, part.folds)
+    scales: list[ScaleCurves] = [
+        partial(_curves, waves, coefficients, part.reach(waves.directions))
+        for waves, coefficients in zip(spectrum.scales, mean.coefficients, strict=True)
+    ]
+    rough = part.rough_curves(covariance, mean.solved)
+    return Kriging(
+        part.problem, scales, rough, held_out.T, mean.errors, tuning.optimism
+    ).completed()
+
+
+def _curves(
+    waves: Waves, coefficients: Floats, reaches: Floats, shares: Floats, tolerance: Floats
+) -> Iterator[tuple[Floats, Floats, Floats]]:
+    return waves.unit_curves(coefficients * shares, reaches, tolerance)
+
+
+def _through_rows(covariance: Covariance, spectrum: Spectrum, rows: Block) -> Mean:
+    """The mean of the process that the waves themselves make."""
+    matrix = covariance.rough_part(rows.ranks, rows.ranks)
+    matrix += spectrum.gram(rows.inputs)
+    solved, root = _solve_with_best_noise(matrix, spectrum.noise / rows.weights, rows.targets)
+    return Mean(solved, root, spectrum.coefficients(rows.inputs, solved))
+
+
+def _solve_with_best_noise(
+    matrix: Floats, noises: Floats, targets: Floats
+) -> tuple[Floats, Floats]:
+    """The waves only approximate the covariance, which can act like more noise."""
+    best = solve(matrix, noises, targets)
+    for _ in range(3):
+        misses = leave_one_out_errors(best)
+        # Noise that makes up most of the error is already large enough.
+        if (np.sqrt(np.mean((best[0] * noises[:, None]) ** 2, axis=0)) >= misses / 2).all():
+            break
+        noises = noises * (100 if noises.mean() < 1e-7 else 6)
+        trial = solve(matrix, noises, targets)
+        if leave_one_out_errors(trial).sum() >= misses.sum():
+            break
+        best = trial
+    return best

@@ -1,0 +1,58 @@
+"""The rows that a process is fitted to: a short table, or the end of a longer one."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from gvpnet._types import Floats
+from gvpnet.fitting.kriging.covariance import Covariance, rough_sums
+from gvpnet.fitting.kriging.likelihood import Block
+from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.smooth.rows import Chunk
+
+
+@dataclass(frozen=True)
+class Part:
+    problem: Problem
+    rows: Block
+    folds: list[slice]
+    """What it holds of the table's folds, which lead the table."""
+
+    @classmethod
+    def of(cls, problem: Problem, most_rows: int) -> "Part":
+        chunks = list(problem.everything())
+        first = max(len(problem.table) - most_rows, 0)
+        count = len(problem.table) - first
+        held = np.cumsum([len(chunk) for chunk in reversed(chunks)])
+        last = Chunk.join(chunks[-1 - held.searchsorted(count) :])
+        inputs = last.features[: problem.frame.n_mixed, -count:].T.copy()
+        ranks = rankdata(inputs, axis=0) / count
+        rows = Block(inputs, ranks, last.targets[:, -count:].T, last.weights[-count:])
+        folds = [
+            slice(max(fold.start - first, 0), fold.stop - first)
+            for fold in problem.folds
+            if fold.stop > first
+        ]
+        return cls(problem, rows, folds)
+
+    def __len__(self) -> int:
+        return len(self.rows.weights)
+
+    def reach(self, directions: Floats) -> Floats:
+        """Where the curves along these directions begin and end."""
+        frame = self.problem.frame
+        reaches = frame.reach(directions)
+        if frame.n_mixed > 1:  # Curves that cancel must not end where the next row may fall.
+            reaches += np.outer(np.ptp(reaches, axis=1), [-3, 3]) / len(self.problem.table)
+        return reaches
+
+    def rough_curves(self, covariance: Covariance, solved: Floats) -> list[tuple[Floats, Floats]]:
+        """Each input's knots, and its rough curve's values there."""
+        curves = []
+        for values, ranks, variance in zip(
+            self.rows.inputs.T, self.rows.ranks.T, covariance.rough, strict=True
+        ):
+            knots, first = np.unique(values, return_index=True)
+            curves.append((knots, variance * rough_sums(ranks, solved)[first]))
+        return curves
