@@ -6,7 +6,7 @@ import pytest
 from gvpnet import ParallelGVPRegressor
 from gvpnet.fitting.directions import even_directions
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.kriging import by_fans, by_waves, stage
+from gvpnet.fitting.kriging import by_fans, by_waves, forms, stage
 from gvpnet.fitting.kriging.covariance import Scale, solve
 from gvpnet.fitting.kriging.fan import Fan
 from gvpnet.fitting.kriging.part import Part
@@ -102,7 +102,7 @@ def short_limits(monkeypatch):
     """So that a quick table counts as long."""
     monkeypatch.setattr(by_waves, "MOST_ROWS", 500)
     monkeypatch.setattr(by_fans, "MOST_ROWS", 800)
-    monkeypatch.setattr(stage, "_FORECAST_ROWS", 400)
+    monkeypatch.setattr(forms, "_FORECAST_ROWS", 400)
 
 
 def long_process(problem, rival_error, patterned=True):

@@ -52,7 +52,7 @@ def mixed_in(
     network: Network, shares: Floats, means: Floats, intercept: Floats, terms: list[Term]
 ) -> Network:
     """``intercept`` and ``terms`` add the other fit's ``shares`` of a departure from ``means``."""
-    kept = network.terms if (shares < 1).any() else ()
+    kept = [term for term in network.terms if term.table[:, shares < 1].any()]
     shrunk = [replace(term, values=term.table * (1 - shares)) for term in kept]
     intercept = intercept + (means + (1 - shares) * (network.intercept - means))
     return replace(network, intercept=intercept, terms=[*shrunk, *terms])

@@ -48,7 +48,7 @@ def _shares(held_out: Floats, kriging: Kriging, at_ends: Floats | float = 0.0) -
     ours, theirs = np.median(np.abs(rows.targets - [held_out, kriging.held_out]), axis=2)
     ours = np.hypot(ours, at_ends)
     shares[ours > _FAR_BETTER * theirs], shares[theirs > _FAR_BETTER * ours] = 1.0, 0.0
-    return shares
+    return shares * np.isfinite(kriging.errors)
 
 
 def _errors_at_ends(network: Network, held_out: Floats, problem: Problem) -> Floats:

@@ -11,12 +11,13 @@ from gvpnet.fitting.directions import even_directions
 from gvpnet.fitting.kriging.covariance import Scale, leave_one_out_errors, solve
 from gvpnet.fitting.kriging.fan import Fan
 from gvpnet.fitting.kriging.part import Part
-from gvpnet.fitting.kriging.process import Kriging, ScaleCurves
+from gvpnet.fitting.kriging.process import Process, ScaleCurves
 from gvpnet.fitting.kriging.tuning import Tuning
 from gvpnet.kernels import lapack
 
 MOST_ROWS = 4000
 
+_FEWEST_ROWS, _FEWEST_INPUTS, _MOST_OUTPUTS = 200, 4, 16
 _DIRECTIONS, _FEWEST_DIRECTIONS = 4096, 512
 _FEWEST_KNOTS, _MOST_KNOTS = 48, 128
 _MOST_STEPS = 60
@@ -24,34 +25,38 @@ _SETTLED = 0.2
 """What the steps may leave unexplained, over the exact process's error."""
 
 
-def fit_fans(part: Part, tuning: Tuning, seed: int, wanted: Floats) -> Kriging | None:
+def suit(part: Part) -> bool:
+    """Waves have directions enough for few rows or inputs, and share their work between outputs."""
+    (rows, inputs), outputs = part.rows.inputs.shape, part.problem.frame.form.outputs
+    return rows >= _FEWEST_ROWS and inputs >= _FEWEST_INPUTS and outputs <= _MOST_OUTPUTS
+
+
+def fit_fans(part: Part, tuning: Tuning, seed: int, wanted: Floats) -> Process | None:
     """Return None unless the exact process errs less than ``wanted`` on some output."""
     covariance, rows, n_jobs = tuning.covariance, part.rows, part.problem.n_jobs
     # A line between two knots errs by the square of their spacing.
     knots = int(np.clip(10 / np.sqrt(wanted[wanted > 0].min()), _FEWEST_KNOTS, _MOST_KNOTS))
     draw = partial(_draw, part, knots, np.random.default_rng([seed, len(part), knots]))
-    scales = [covariance.broad, covariance.fine][
-        : 1 + (covariance.fine.variance > covariance.noise)
-    ]
+    broad, fine = covariance.broad, covariance.fine
+    scales = [broad, fine] if fine.variance > covariance.noise else [broad]
     fans = [draw(scale, _FEWEST_DIRECTIONS) for scale in scales]
-    missing = covariance.broad.variance + covariance.fine.variance - sum(f.variance for f in fans)
+    missing = broad.variance + fine.variance - sum(fan.variance for fan in fans)
     noise = covariance.noise + max(missing, 0.0) + sum(fan.jaggedness for fan in fans)
     noises = noise / rows.weights
     exact, root = solve(covariance.matrix(rows.inputs, rows.ranks, n_jobs), noises, rows.targets)
     errors = leave_one_out_errors((exact, root))
     if not (errors < wanted).any():
         return None
-    fans = list(map(draw, scales, _direction_counts(fans, exact, n_jobs)))
+    fans = list(map(draw, scales, _direction_counts(fans, exact, part)))
 
     def signal(forces: Floats) -> Floats:
-        return covariance.rough_times(rows.ranks, forces) + sum(
-            f.times(forces, n_jobs) for f in fans
-        )
+        rough = covariance.rough_times(rows.ranks, forces)
+        return sum((fan.times(forces, n_jobs) for fan in fans), rough)
 
     solved, held_out = _solve_with_folds(signal, noises, root, part, _SETTLED * errors)
     curves: list[ScaleCurves] = [partial(_curves, fan, solved) for fan in fans]
     rough = part.rough_curves(covariance, solved)
-    return Kriging(part.problem, curves, rough, held_out.T, errors, tuning.optimism).completed()
+    return Process(part, curves, rough, held_out.T, errors, tuning.optimism).completed()
 
 
 def _draw(part: Part, knots: int, rng: np.random.Generator, scale: Scale, count: int) -> Fan:
@@ -59,10 +64,11 @@ def _draw(part: Part, knots: int, rng: np.random.Generator, scale: Scale, count:
     return Fan(scale, directions, part.reach(directions), part.rows.inputs, knots)
 
 
-def _direction_counts(fans: list[Fan], exact: Floats, n_jobs: int | None) -> list[int]:
+def _direction_counts(fans: list[Fan], exact: Floats, part: Part) -> list[int]:
     """Share the directions as the scales share the exact fit's degrees of freedom."""
+    n_jobs = part.problem.n_jobs
     freedoms = np.array([np.vdot(exact, fan.times(exact, n_jobs)) for fan in fans]).clip(1e-300)
-    spare = _DIRECTIONS - _FEWEST_DIRECTIONS * len(fans)
+    spare = _DIRECTIONS * part.room - _FEWEST_DIRECTIONS * len(fans)
     return [_FEWEST_DIRECTIONS + round(spare * share) for share in freedoms / freedoms.sum()]
 
 

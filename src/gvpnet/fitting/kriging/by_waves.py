@@ -15,7 +15,7 @@ from gvpnet.fitting.kriging.covariance import (
 from gvpnet.fitting.kriging.distilling import Mean, distilled
 from gvpnet.fitting.kriging.likelihood import Block
 from gvpnet.fitting.kriging.part import Part
-from gvpnet.fitting.kriging.process import Kriging, ScaleCurves
+from gvpnet.fitting.kriging.process import Process, ScaleCurves
 from gvpnet.fitting.kriging.spectrum import Spectrum
 from gvpnet.fitting.kriging.tuning import Tuning
 from gvpnet.fitting.kriging.waves import Waves
@@ -23,7 +23,7 @@ from gvpnet.fitting.kriging.waves import Waves
 MOST_ROWS = 2500
 
 
-def fit_waves(part: Part, tuning: Tuning, seed: int) -> Kriging:
+def fit_waves(part: Part, tuning: Tuning, seed: int) -> Process:
     covariance, rows, rng = tuning.covariance, part.rows, np.random.default_rng([seed, len(part)])
     spectrum = Spectrum.draw(covariance, rows.inputs, rng, part.problem.n_jobs)
     mean = distilled(_through_rows(covariance, spectrum, rows), covariance, spectrum, rows, rng)
@@ -33,9 +33,7 @@ def fit_waves(part: Part, tuning: Tuning, seed: int) -> Kriging:
         for waves, coefficients in zip(spectrum.scales, mean.coefficients, strict=True)
     ]
     rough = part.rough_curves(covariance, mean.solved)
-    return Kriging(
-        part.problem, scales, rough, held_out.T, mean.errors, tuning.optimism
-    ).completed()
+    return Process(part, scales, rough, held_out.T, mean.errors, tuning.optimism).completed()
 
 
 def _curves(

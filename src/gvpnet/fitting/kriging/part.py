@@ -1,11 +1,11 @@
 """The rows that a process is fitted to: a short table, or the end of a longer one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import rankdata
 
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Ints
 from gvpnet.fitting.kriging.covariance import Covariance, rough_sums
 from gvpnet.fitting.kriging.likelihood import Block
 from gvpnet.fitting.smooth.problem import Problem
@@ -18,9 +18,16 @@ class Part:
     rows: Block
     folds: list[slice]
     """What it holds of the table's folds, which lead the table."""
+    outputs: Ints
+    """The table's outputs that are the rows' targets."""
+    room: float = 1.0
+    """The share that it may take of the usual number of terms."""
 
     @classmethod
-    def of(cls, problem: Problem, most_rows: int) -> "Part":
+    def of(cls, problem: Problem, most_rows: int, outputs: Ints | None = None) -> "Part":
+        """By default, with every output that varies."""
+        if outputs is None:
+            outputs = np.flatnonzero(problem.frame.target_scales > 0)
         chunks = list(problem.everything())
         first = max(len(problem.table) - most_rows, 0)
         count = len(problem.table) - first
@@ -28,13 +35,18 @@ class Part:
         last = Chunk.join(chunks[-1 - held.searchsorted(count) :])
         inputs = last.features[: problem.frame.n_mixed, -count:].T.copy()
         ranks = rankdata(inputs, axis=0) / count
-        rows = Block(inputs, ranks, last.targets[:, -count:].T, last.weights[-count:])
+        rows = Block(inputs, ranks, last.targets[outputs, -count:].T, last.weights[-count:])
         folds = [
             slice(max(fold.start - first, 0), fold.stop - first)
             for fold in problem.folds
             if fold.stop > first
         ]
-        return cls(problem, rows, folds)
+        return cls(problem, rows, folds, outputs)
+
+    def of_outputs(self, some: Ints) -> "Part":
+        """``some`` are numbered among its own."""
+        rows = replace(self.rows, targets=self.rows.targets[:, some])
+        return replace(self, rows=rows, outputs=self.outputs[some])
 
     def __len__(self) -> int:
         return len(self.rows.weights)

@@ -1,11 +1,12 @@
-"""A fitted process, and its mean as terms."""
+"""Fitted processes, and their means as terms."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gvpnet._types import Floats
+from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.network import Network, Term
 
@@ -16,8 +17,10 @@ ScaleCurves = Callable[[Floats, Floats], Iterator[tuple[Floats, Floats, Floats]]
 
 
 @dataclass(frozen=True)
-class Kriging:
-    problem: Problem
+class Process:
+    """One covariance's mean. Its arrays have only the part's outputs."""
+
+    part: Part
     scales: list[ScaleCurves]
     """The broad one, and the fine one if it matters."""
     rough: list[tuple[Floats, Floats]]
@@ -30,8 +33,8 @@ class Kriging:
     """Tuning saw the held-out rows, which lowers their squared error by about twice this share."""
 
     def terms(self, shares: Floats) -> tuple[Floats, list[Term]]:
-        """An intercept and terms that add ``shares`` of each standardised output's mean."""
-        frame = self.problem.frame
+        """An intercept and terms, in all the table's outputs, that add ``shares`` of its own."""
+        frame = self.part.problem.frame
         tolerance = _SHARE_OF_ERROR * self.errors + 1e-9
         intercept, terms = np.zeros(len(shares)), []
         parts = [
@@ -44,19 +47,57 @@ class Kriging:
                 parts.append((axis, knots, values * shares, "detail"))
             else:
                 intercept += values.mean(axis=0) * shares
+        placed = np.eye(frame.form.outputs)[self.part.outputs]
         for loadings, knots, values, kind in parts:
             intercept += (level := values.mean(axis=0))
-            terms.append(frame.term(loadings, knots, values - level, kind))
-        return intercept * frame.target_scales, terms
+            terms.append(frame.term(loadings, knots, (values - level) @ placed, kind))
+        return intercept @ placed * frame.target_scales, terms
 
-    def completed(self) -> "Kriging":
-        """Add the predictions of the leading rows, where it was fitted only to later ones."""
-        problem, frame = self.problem, self.problem.frame
+    def completed(self) -> "Process":
+        """Add the predictions of the table's leading rows, where the part lacks them."""
+        problem, frame = self.part.problem, self.part.problem.frame
         if not (unseen := problem.folds[-1].stop - self.held_out.shape[1]):
             return self
-        intercept, terms = self.terms(np.ones(len(self.errors)))
-        box = frame.box
+        (intercept, terms), box = self.terms(np.ones(len(self.errors))), frame.box
         network = Network(intercept + frame.target_means, terms, box.lower, box.upper, box.origin)
         predicted = network.predict(problem.table.take(slice(unseen)).inputs, problem.n_jobs)
-        leading = frame.standardised(predicted.reshape(unseen, -1))
+        leading = frame.standardised(predicted.reshape(unseen, -1))[self.part.outputs]
         return replace(self, held_out=np.hstack([leading, self.held_out]))
+
+    def held_out_errors(self) -> Floats:
+        return self.part.problem.errors_of(self.held_out, self.part.outputs)
+
+
+@dataclass(frozen=True)
+class Kriging:
+    """The processes of different outputs, with their arrays side by side."""
+
+    problem: Problem
+    processes: Sequence[Process]
+    held_out: Floats
+    errors: Floats
+    """Infinite for an output that has no process."""
+    optimism: Floats
+
+    @classmethod
+    def of(cls, problem: Problem, found: Sequence[Process | None]) -> "Kriging | None":
+        if not (processes := [process for process in found if process]):
+            return None
+        count = problem.frame.form.outputs
+        held_out = np.zeros((count, problem.folds[-1].stop))
+        errors, optimism = np.full(count, np.inf), np.zeros(count)
+        for process in processes:
+            own = process.part.outputs
+            held_out[own], errors[own] = process.held_out, process.errors
+            optimism[own] = process.optimism
+        return cls(problem, processes, held_out, errors, optimism)
+
+    def terms(self, shares: Floats) -> tuple[Floats, list[Term]]:
+        """An intercept and terms that add ``shares`` of each standardised output's mean."""
+        intercept, terms = np.zeros(len(shares)), []
+        for process in self.processes:
+            if (own := shares[process.part.outputs]).any():
+                level, curves = process.terms(own)
+                intercept += level
+                terms += curves
+        return intercept, terms

@@ -33,9 +33,13 @@ _ROUGH = (-1.0, -8.0, 5.0)
 
 @dataclass(frozen=True)
 class Tuning:
-    covariance: Covariance
+    logs: Floats
     optimism: float
     """The number of parameters that the targets determined, over the number of targets."""
+
+    @property
+    def covariance(self) -> Covariance:
+        return Covariance.of_logs(self.logs)
 
 
 @dataclass
@@ -45,11 +49,13 @@ class Race:
     rival: Floats | float = np.inf
     steps: list[Floats] = field(default_factory=list)
 
+    def hopeless(self) -> Floats:
+        return np.maximum(_HOPELESS * self.rival, _NEARLY_EXACT)
+
     def is_lost(self) -> bool:
         """Whether, at any step so far, every output had settled far above the rival."""
-        hopeless = np.maximum(_HOPELESS * self.rival, _NEARLY_EXACT)
         ends = range(_FEWEST_STEPS + 1, len(self.steps) + 1)
-        return any((_outlook(self.steps[:end]) > hopeless).all() for end in ends)
+        return any((_outlook(self.steps[:end]) > self.hopeless()).all() for end in ends)
 
 
 def tune(rows: Block, race: Race, n_jobs: int | None) -> Tuning | None:
@@ -91,7 +97,13 @@ def tune(rows: Block, race: Race, n_jobs: int | None) -> Tuning | None:
             gradient, information = best.slopes()
     determined = np.linalg.solve(information + 2 * prior + np.eye(len(logs)), information).trace()
     optimism = determined / (best.rows * rows.targets.shape[1])
-    return Tuning(Covariance.of_logs(logs), optimism)
+    return Tuning(logs, optimism)
+
+
+def errors_under(tuning: Tuning, rows: Block, n_jobs: int | None) -> Floats:
+    """Each output's RMSE within the blocks, raised for the flattery of tuning on them."""
+    errors = Likelihood(tuning.logs, rows.split(), n_jobs).leave_one_out_errors()
+    return errors * (1 + 2 * tuning.optimism)
 
 
 def _fine_scale_leads(logs: Floats, errors: Floats) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import entr
 
 from gvpnet._lazy import cached_property
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Ints
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import Fit, Source, Task
 from gvpnet.fitting.smooth.frame import Frame
@@ -114,10 +114,12 @@ class Problem:
     def all_judges(self) -> Chunk:
         return Chunk.join(chunk for fold in range(len(self.folds)) for chunk in self.judges(fold))
 
-    def errors_of(self, held_out: Floats) -> Floats:
+    def errors_of(self, held_out: Floats, outputs: Ints | slice = slice(None)) -> Floats:
         """Each output's RMSE on the judges, given a regression's standardised predictions."""
         rows = self.all_judges()
-        return np.sqrt(np.average((rows.targets - held_out) ** 2, axis=1, weights=rows.weights))
+        return np.sqrt(
+            np.average((rows.targets[outputs] - held_out) ** 2, axis=1, weights=rows.weights)
+        )
 
     @cached_property
     def _fences(self) -> tuple[Floats, Floats]:

@@ -1,0 +1,57 @@
+"""Chooses whether a process becomes waves or fans, and on a long table whether it is worth either.
+
+Each function takes a rival's RMSE on all the table's outputs.
+"""
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.kriging import by_fans, by_waves
+from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, solve
+from gvpnet.fitting.kriging.part import Part
+from gvpnet.fitting.kriging.process import Process
+from gvpnet.fitting.kriging.tuning import Tuning
+
+_FINEST_FAN_ERROR = 1e-3
+"""Below this RMSE, a fan's straight pieces err more than waves do."""
+_COARSE_ERROR = 0.02
+"""Above this RMSE, fans do so much better on thousands of rows that waves are not tried."""
+_WORTH_TRYING, _WORTH_KEEPING = 0.7, 0.9
+"""Over the waves' errors: the exact process's, and then the fans', which take many more terms."""
+_FORECAST_ROWS = 1500
+_LOSS_AS_TERMS = 2.0
+"""As terms, a nearly exact process errs about this many times as much."""
+
+
+def waves_or_fans(part: Part, tuning: Tuning, waves: Process, rival: Floats, seed: int) -> Process:
+    """Fans, where the waves' few directions cost much of what the exact process would give."""
+    wanted = np.minimum(_WORTH_TRYING * waves.errors, rival[part.outputs])
+    wanted[np.minimum(waves.errors, rival[part.outputs]) < _FINEST_FAN_ERROR] = 0.0
+    if not (by_fans.suit(part) and wanted.any()):
+        return waves
+    fans = by_fans.fit_fans(part, tuning, seed, wanted)
+    if fans and np.mean(fans.held_out_errors() / waves.held_out_errors()) < _WORTH_KEEPING:
+        return fans
+    return waves
+
+
+def of_long_table(part: Part, tuning: Tuning, rival: Floats, seed: int) -> Process | None:
+    forecast, wanted = _forecast(part, tuning.covariance), rival[part.outputs]
+    if by_fans.suit(part) and (forecast > _COARSE_ERROR).all():
+        return by_fans.fit_fans(part, tuning, seed, wanted) if (forecast < wanted).any() else None
+    if not (_LOSS_AS_TERMS * forecast < wanted).any():
+        return None
+    shorter = Part.of(part.problem, by_waves.MOST_ROWS, part.outputs)
+    return waves_or_fans(part, tuning, by_waves.fit_waves(shorter, tuning, seed), rival, seed)
+
+
+def _forecast(part: Part, covariance: Covariance) -> Floats:
+    """Each output's RMSE with all the part's rows, from how it falls as fewer rows are doubled."""
+    rows, some, half = part.rows, slice(_FORECAST_ROWS), slice(_FORECAST_ROWS // 2)
+    matrix = covariance.matrix(rows.inputs[some], rows.ranks[some], part.problem.n_jobs)
+    solved, root = solve(matrix, covariance.noise / rows.weights[some], rows.targets[some])
+    inner = root[half, half]
+    errors = leave_one_out_errors((solved, root))
+    before = leave_one_out_errors((inner.T @ (inner @ rows.targets[half]), inner))
+    fall = np.minimum(errors / (before + 1e-300), 1.0)
+    return errors * fall ** np.log2(len(part) / _FORECAST_ROWS)
