@@ -155,3 +155,9 @@ def test_a_pass_has_the_same_bits_on_any_number_of_threads():
     ]
     np.testing.assert_array_equal(totals, [totals[0]] * 3)
     np.testing.assert_allclose(totals[0], np.sum([chunk.weights for chunk in chunks], axis=0))
+
+
+def test_a_matrix_that_rounding_has_ruined_still_factors():
+    ruined = np.array([[-2e18, 5e15, 0], [np.nan, 1e3, -7e19], [np.nan, np.nan, -900]])
+    lower = lapack.factor(ruined, np.ones(3), 1e-14)
+    np.testing.assert_allclose(np.triu(lower @ lower.T, 1), np.triu(ruined, 1), atol=1e4)

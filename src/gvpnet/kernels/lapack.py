@@ -6,6 +6,7 @@ fastest. The others are C-ordered, and of a symmetric one only the upper triangl
 """
 
 import ctypes
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -75,15 +76,23 @@ def factor(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
     It adds as much jitter as rounding makes necessary.
     """
     size, failed, upper = len(matrix), ctypes.c_int(), np.empty(matrix.shape)
-    while jitter < 1e3:
-        fill_upper(np.ascontiguousarray(matrix), diagonal, jitter, upper)
+    for added, share in _remedies(matrix, diagonal, jitter):
+        fill_upper(np.ascontiguousarray(matrix), added, share, upper)
         _routine("lapack", "dpotrf", 5)(
             b"L", _int(size), _address(upper), _int(max(size, 1)), ctypes.byref(failed)
         )
         if not failed.value:
             return upper.T
-        jitter *= 30
     raise np.linalg.LinAlgError("the curvature of the fit is not finite")
+
+
+def _remedies(matrix: Floats, diagonal: Floats, jitter: float) -> Iterator[tuple[Floats, float]]:
+    """Diagonals and shares of jitter. The last outweighs every row, so a finite matrix factors."""
+    while jitter < 1e3:
+        yield diagonal, jitter
+        jitter *= 30
+    sizes = np.abs(np.triu(matrix))
+    yield diagonal + sizes.sum(axis=0) + sizes.sum(axis=1), 1.0
 
 
 def solve(matrix: Floats, vector: Floats, jitter: float) -> Floats:
