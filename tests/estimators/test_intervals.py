@@ -166,3 +166,14 @@ def test_intervals_cover_unseen_levels_as_far_as_the_known_ones_differ(levels, s
     assert_array_equal(mixed[:5], model.predict_interval(X[:5]))
     assert_array_equal(mixed[5:].T, [lower[:5], upper[:5]])
     assert np.ptp(mixed[:5], axis=1).max() < 1
+
+
+@pytest.mark.filterwarnings("ignore:Column 'site' has a level that training did not see")
+def test_an_unseen_level_is_not_taken_for_a_gap_and_still_widens_the_interval():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.random(400), "site": rng.choice(["a", "b", "c", None], 400)})
+    y = X["x"] + X["site"].map({"a": -1, "b": 0, "c": 1}).fillna(20) + 0.05 * rng.normal(size=400)
+    model, new = quick().fit(X, y), pd.DataFrame({"x": [0.5, 0.5], "site": ["b", "d"]})
+    assert model.predict(new) == pytest.approx([0.5, 0.5], abs=0.2)
+    known, unseen = np.ptp(model.predict_interval(new), axis=1)
+    assert unseen > 2 > known

@@ -63,6 +63,19 @@ def test_an_unseen_level_takes_the_shares_and_is_counted():
     assert columns.labels == ("n", "c = a", "c = b", "c = c")
 
 
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["a", "b", "b", "b", None, None], [0.25, 0.75, 0]),
+        (["a", "a", "a", None], [0.25]),
+        (["usual"] * 50 + [f"w{i}" for i in range(30)] + [None] * 9, [0] * 12 + [-1]),
+    ],
+)
+def test_an_unseen_word_is_neither_a_gap_nor_one_of_the_commonest_of_many(cells, expected):
+    columns, _ = learn_columns(pl.DataFrame({"c": cells}, schema={"c": pl.Categorical}))
+    np.testing.assert_allclose(columns.read(pl.DataFrame({"c": ["new"]}))[0], [expected])
+
+
 def test_many_levels_get_a_number_and_a_dozen_indicators():
     words = [f"w{i:04}" for i in [*range(3000), *range(100, 112)]]
     columns, _ = learn_columns(pl.DataFrame({"w": words, "x": range(len(words))}))

@@ -190,13 +190,23 @@ def _learn_levels(cells: Cells, weights: Floats) -> Column:
     elif len(order) > _FEW_LEVELS:
         # Rounded, because a sum's last digits depend on the order of the rows.
         indicated = np.sort(np.argsort(-shares.round(12), kind="stable")[:_FREQUENT_LEVELS])
+    levels = tuple(words[place] for place in order)
     return Column(
         cells.name,
         "category",
-        levels=tuple(words[place] for place in order),
+        levels=levels,
         indicated=tuple(indicated.tolist()),
-        shares=tuple(shares[indicated].tolist()),
+        shares=tuple(_unseen_mixture(levels, shares)[indicated].tolist()),
     )
+
+
+def _unseen_mixture(levels: tuple[str | None, ...], shares: Floats) -> Floats:
+    """The known levels' indicators for a level that training did not see."""
+    if len(levels) > _FEW_LEVELS:  # It is a rare one, and those have no indicator.
+        return 0 * shares
+    if len(levels) > 2 and levels[-1] is None:  # It is a word, and gaps often mean something else.
+        return np.append(shares[:-1] / shares[:-1].sum(), 0.0)
+    return shares
 
 
 def _reasons_to_leave_out(

@@ -52,7 +52,7 @@ class Column:
     indicated: tuple[int, ...] = ()
     """The levels that have a feature of their own."""
     shares: tuple[float, ...] = ()
-    """For each indicated level, its share of the training rows."""
+    """For each indicated level, the value of its feature at a level that training did not see."""
 
     @property
     def coded(self) -> bool:

@@ -74,8 +74,8 @@ def unseen_level_reach(
     reach = np.zeros((len(rows), network.n_outputs))
     for features in columns.categories:
         column = columns.entries[columns.features[features[0]].column]
-        count, last = len(column.levels), rows[:, features[-1]]
-        if (unseen := last < 0 if column.coded else (last > 0) & (last < 1)).any():
+        count, marks = len(column.levels), rows[:, features[-1 if column.coded else 0]]
+        if (unseen := marks < 0 if column.coded else (marks > 0) & (marks < 1)).any():
             from scipy.special import stdtrit  # Slow to load, and seldom needed.
 
             multiple = stdtrit(count - 1, (1 + coverage) / 2) * math.sqrt((count + 1) / (count - 1))
