@@ -35,8 +35,40 @@ def hartmann(*x):
     centres = np.array(
         [[3689, 1170, 2673], [4699, 4387, 7470], [1091, 8732, 5547], [381, 5743, 8828]]
     )
+    return _four_wells(x, rates, centres)
+
+
+def hartmann6(*x):
+    rates = np.array(
+        [
+            [10, 3, 17, 3.5, 1.7, 8],
+            [0.05, 10, 17, 0.1, 8, 14],
+            [3, 3.5, 1.7, 10, 17, 8],
+            [17, 8, 0.05, 10, 0.1, 14],
+        ]
+    )
+    centres = np.array(
+        [
+            [1312, 1696, 5569, 124, 8283, 5886],
+            [2329, 4135, 8307, 3736, 1004, 9991],
+            [2348, 1451, 3522, 2883, 3047, 6650],
+            [4047, 8828, 8732, 5743, 1091, 381],
+        ]
+    )
+    return _four_wells(x, rates, centres)
+
+
+def _four_wells(x, rates, centres):
     distances = (rates * (np.transpose(x)[:, None] - centres / 1e4) ** 2).sum(axis=2)
     return -exp(-distances) @ [1, 1.2, 3, 3.2]
+
+
+def gaussian_peak(*x):
+    return exp(-(((np.transpose(x) - 0.4) * [3, 2, 2, 1.5, 1]) ** 2).sum(axis=1))
+
+
+def product_peak(*x):
+    return np.prod(1 / (0.3 + (np.array(x) - 0.45) ** 2), axis=0)
 
 
 def friedman(a, b, c, d, e):
@@ -92,12 +124,18 @@ RANGES: dict[Callable[..., np.ndarray], tuple[list[float], list[float]]] = {
         [200, 300, 10, 10, 45, 1, 0.18, 6, 2500, 0.08],
     ),
 }
+PEAKS: dict[Callable[..., np.ndarray], tuple[list[float], list[float]]] = {
+    gaussian_peak: ([0] * 5, [1] * 5),
+    product_peak: ([0] * 6, [1] * 6),
+    hartmann6: ([0] * 6, [1] * 6),
+}
+"""These need thousands of runs, since all their inputs act together."""
 
 
 def runs(
     function: Callable[..., np.ndarray], rows: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """A Latin hypercube of runs."""
-    lower, upper = RANGES[function]
+    lower, upper = (RANGES | PEAKS)[function]
     X = qmc.scale(qmc.LatinHypercube(len(lower), rng=seed).random(rows), lower, upper)
     return X, function(*X.T)

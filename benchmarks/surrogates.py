@@ -1,4 +1,4 @@
-"""Few noise-free runs of standard test functions, beside kriging."""
+"""Noise-free runs of standard test functions, beside kriging."""
 
 import argparse
 import warnings
@@ -6,59 +6,111 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from scipy.stats import qmc
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import gvpnet
 from benchmarks import page, records
-from benchmarks.functions import RANGES, runs
+from benchmarks.functions import PEAKS, RANGES, runs
 from benchmarks.tables_summary import FLOOR, geometric_mean
 from benchmarks.trials import rmse
+
+_MOST_TUNING_ROWS = 500
+_TOGETHER = ("ishigami", "friedman", "circuit", "piston", "borehole", "wing_weight")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rows", nargs="+", type=int, default=[50, 150, 500])
+    parser.add_argument("--more-rows", nargs="+", type=int, default=[1500, 5000])
     parser.add_argument("--seed", type=int, default=2, help="of the training runs")
 
 
 def run(args: argparse.Namespace) -> str:
-    lines, ratios = [], []
-    for function, (lower, _) in RANGES.items():
-        lines.append([function.__name__, len(lower)])
-        for rows in args.rows:
-            key = {"function": function.__name__, "rows": rows}
-            work = partial(_measure, function, rows, args.seed)
-            found = records.measure(args.results / "surrogates", key, work)
-            ours, theirs = found.get("ours", np.nan), found.get("kriging", np.nan)
-            ratios.append(ours / theirs)
-            lines[-1].append(f"{ours:.1e} / {theirs:.1e}")
+    few, ratios = _beside_kriging(RANGES, args.rows, args)
+    more, more_ratios = _beside_kriging(RANGES | PEAKS, args.more_rows, args)
     targets = [
         page.at_most("RMSE over kriging's, geometric mean", geometric_mean(ratios), 1.2),
         page.at_most(
             f"The same, with no ratio under {FLOOR}", geometric_mean(np.maximum(ratios, FLOOR)), 1.2
         ),
     ]
-    header = ["Function", "Inputs", *(f"{rows} runs: gvpnet / kriging" for rows in args.rows)]
-    return f"{page.targets(targets)}\n\n{page.table(header, lines)}"
+    together = []
+    for rows in args.rows:
+        work = partial(_together_and_apart, rows, args.seed)
+        found = records.measure(args.results / "surrogates", {"together": rows}, work)
+        together.append([rows, *(found.get(name, np.nan) for name in ("mean", "worst"))])
+    return "\n\n".join(
+        [
+            page.targets(targets),
+            few,
+            f"With more runs, the ratios' geometric mean is {geometric_mean(more_ratios):.2g}.",
+            more,
+            page.table(["Runs", "Six outputs together / apart", "The worst output"], together),
+        ]
+    )
+
+
+def _beside_kriging(
+    functions: dict, sizes: list[int], args: argparse.Namespace
+) -> tuple[str, list[float]]:
+    """A table of errors, and their ratios."""
+    lines, ratios = [], []
+    for function, (lower, _) in functions.items():
+        lines.append([function.__name__, len(lower)])
+        for rows in sizes:
+            key = {"function": function.__name__, "rows": rows}
+            work = partial(_measure, function, rows, args.seed)
+            found = records.measure(args.results / "surrogates", key, work)
+            ours, theirs = found.get("ours", np.nan), found.get("kriging", np.nan)
+            ratios.append(ours / theirs)
+            lines[-1].append(f"{ours:.1e} / {theirs:.1e}")
+    header = ["Function", "Inputs", *(f"{rows:,} runs: gvpnet / kriging" for rows in sizes)]
+    return page.table(header, lines), ratios
 
 
 def _measure(function: Callable[..., np.ndarray], rows: int, seed: int) -> records.Record:
     (X, y), (X_test, y_test) = runs(function, rows, seed), runs(function, 2000, seed + 1)
+    models = {"ours": gvpnet.ParallelGVPRegressor().fit(X, y), "kriging": _kriging(X, y)}
+    return {name: rmse(fit.predict(X_test), y_test) / y_test.std() for name, fit in models.items()}
+
+
+def _kriging(X: np.ndarray, y: np.ndarray) -> Pipeline:
     # From one start, with the default bounds, it often ends as a constant and is no rival.
     kernel = ConstantKernel(1, (0.1, 1e5)) * RBF(np.ones(X.shape[1]), (0.2, 1e3))
     kernel += WhiteKernel(1e-2, (1e-10, 1))
     process = GaussianProcessRegressor(
         kernel, normalize_y=True, n_restarts_optimizer=3, random_state=0
     )
-    models = {
-        "ours": gvpnet.ParallelGVPRegressor(),
-        "kriging": make_pipeline(StandardScaler(), process),
-    }
+    model = make_pipeline(StandardScaler(), process)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return {
-            name: rmse(model.fit(X, y).predict(X_test), y_test) / y_test.std()
-            for name, model in models.items()
-        }
+        model.fit(X[:_MOST_TUNING_ROWS], y[:_MOST_TUNING_ROWS])
+    if len(X) > _MOST_TUNING_ROWS:
+        rounding = 1e-13 * process.kernel_.k1.k1.constant_value  # Or else it may not factor.
+        process.set_params(kernel=process.kernel_, optimizer=None, alpha=rounding)
+        model.fit(X, y)
+    return model
+
+
+def _together_and_apart(rows: int, seed: int) -> records.Record:
+    """Each function reads as many of ten shared inputs as it takes."""
+
+    def draw(count: int, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        X = qmc.LatinHypercube(10, rng=seed).random(count)
+        outputs = [
+            function(*qmc.scale(X[:, : len(lower)], lower, upper).T)
+            for function, (lower, upper) in RANGES.items()
+            if function.__name__ in _TOGETHER
+        ]
+        return X, np.column_stack(outputs)
+
+    (X, Y), (X_test, Y_test) = draw(rows, seed), draw(2000, seed + 1)
+    together = gvpnet.ParallelGVPRegressor().fit(X, Y).predict(X_test)
+    ratios = [
+        rmse(joint, truth) / rmse(gvpnet.ParallelGVPRegressor().fit(X, y).predict(X_test), truth)
+        for joint, y, truth in zip(together.T, Y.T, Y_test.T, strict=True)
+    ]
+    return {"mean": geometric_mean(ratios), "worst": max(ratios)}
