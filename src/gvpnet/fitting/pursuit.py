@@ -16,10 +16,12 @@ from gvpnet.fitting.pursuit_search import (
     search_useful_inputs,
 )
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
+from gvpnet.fitting.smooth.bridges import change_at_held_out, with_bridges
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.head_start import Shuffled, readying
 from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import Member, pooled_error
+from gvpnet.fitting.smooth.monotone import enforce
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.solver import State, sharpen
 from gvpnet.fitting.smooth.tracing import trace
@@ -30,6 +32,7 @@ _FOLDS = 5
 _SHORT_TABLE = SEARCH_ROWS * _FOLDS // (_FOLDS - 1)
 """The most rows of which a member searches all but its fold."""
 _OVERFIT_MARGIN = 1.05
+_WORTH_BRIDGING = 0.8
 
 
 def fit_pursuit(
@@ -65,11 +68,16 @@ def fit_pursuit(
     if n_terms is None and size == SIZES[-1]:
         notes = (f"The search stops at {size} terms, and more may predict better.",)
     held_out = [member.predict_held_out(member.by_size[size]) for member in members]
+    bridged = None if long else _if_bridges_help(members, size, held_out)
+    if bridged:
+        held_out, errors[size] = bridged[0], errors[size] * bridged[1]
     share = _borne_out(members, held_out)
     if (share < 1).any():
         notes += (f"The terms overfit, so they are shrunk to {share.min():.0%} of their size.",)
     curves = best.curves.scaled(share)
     network = trace([curves], best.priors.noise, problem.frame, rows, merge=False)
+    if bridged:
+        network = enforce(with_bridges(network, problem), task.monotone)
     held_out = [predictions * share[:, None] for predictions in held_out]
     overfit = _most_overfit(curves, table.whole())
     return problem.result(
@@ -84,12 +92,32 @@ def _most_overfit(curves: Curves, table: DistinctRows) -> float:
     return _OVERFIT_MARGIN / (1 - spent) if spent < 0.5 else np.inf
 
 
+def _if_bridges_help(
+    members: list[Member], size: int, held_out: list[Floats]
+) -> tuple[list[Floats], float] | None:
+    """The held-out predictions with wide gaps bridged, and their error over that without."""
+    problem = members[0].problem
+    if problem.frame.form.logistic or len(problem.table) < FEWEST_JUDGES:
+        return None
+    bridged = [
+        predictions + change_at_held_out(member, member.by_size[size].curves)
+        for member, predictions in zip(members, held_out, strict=True)
+    ]
+    before, after = (np.linalg.norm(problem.errors_of(np.hstack(p))) for p in (held_out, bridged))
+    return (bridged, float(after / before)) if after < _WORTH_BRIDGING * before else None
+
+
 def _borne_out(members: list[Member], held_out: list[Floats]) -> Floats:
     """For each output, the slope of held-out targets on predictions if well below 1, or else 1."""
     rows = members[0].problem.all_judges()
     predictions = np.hstack(held_out)
-    loss = members[0].problem.frame.form.loss
-    slopes = best_scale(loss, rows.targets, rows.weights, 0 * predictions, predictions, 1.0)
+    form = members[0].problem.frame.form
+    slope = partial(best_scale, form.loss, rows.targets, rows.weights, 0 * predictions, most=1.0)
+    slopes = slope(predictions)
+    if not form.logistic:  # One curve that swings across a fold's gap must not flatten them all.
+        low, high = np.quantile(rows.targets, [0, 1], axis=1, keepdims=True)
+        tame = np.abs(predictions - (low + high) / 2) < high - low
+        slopes = np.maximum(slopes, slope(predictions * tame))
     slopes[~predictions.any(axis=1)] = 1.0
     return np.where((slopes < 0.85) & (len(rows) >= FEWEST_JUDGES), np.maximum(slopes, 0.1), 1.0)
 
