@@ -47,7 +47,8 @@ class Fan:
         self._places = np.empty((len(directions), len(inputs)), np.uint16)
         for group in self._groups:
             along = directions[group] @ inputs.T - self._starts[group, None]
-            self._places[group] = np.rint(along * ((1 << FRACTION_BITS) / self._step))
+            places = (along / self._step).clip(0, knots - 2)  # The kernels check no bounds.
+            self._places[group] = np.rint(places * (1 << FRACTION_BITS))
 
     def times(self, forces: Floats, n_jobs: int | None) -> Floats:
         """The covariance's products with ``forces``, of shape (rows, sets)."""
