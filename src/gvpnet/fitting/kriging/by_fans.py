@@ -40,9 +40,8 @@ def fit_fans(part: Part, tuning: Tuning, seed: int, wanted: Floats) -> Process |
     broad, fine = covariance.broad, covariance.fine
     scales = [broad, fine] if fine.variance > covariance.noise else [broad]
     fans = [draw(scale, _FEWEST_DIRECTIONS) for scale in scales]
-    missing = broad.variance + fine.variance - sum(fan.variance for fan in fans)
-    noise = covariance.noise + max(missing, 0.0) + sum(fan.jaggedness for fan in fans)
-    noises = noise / rows.weights
+    noise = covariance.noise_beside(sum(fan.variance for fan in fans))
+    noises = (noise + sum(fan.jaggedness for fan in fans)) / rows.weights
     exact, root = solve(covariance.matrix(rows.inputs, rows.ranks, n_jobs), noises, rows.targets)
     errors = leave_one_out_errors((exact, root))
     if not (errors < wanted).any():
@@ -55,8 +54,7 @@ def fit_fans(part: Part, tuning: Tuning, seed: int, wanted: Floats) -> Process |
 
     solved, held_out = _solve_with_folds(signal, noises, root, part, _SETTLED * errors)
     curves: list[ScaleCurves] = [partial(_curves, fan, solved) for fan in fans]
-    rough = part.rough_curves(covariance, solved)
-    return Process(part, curves, rough, held_out.T, errors, tuning.optimism).completed()
+    return Process.of(part, tuning, curves, solved, held_out, errors)
 
 
 def _draw(part: Part, knots: int, rng: np.random.Generator, scale: Scale, count: int) -> Fan:

@@ -32,8 +32,7 @@ def fit_waves(part: Part, tuning: Tuning, seed: int) -> Process:
         partial(_curves, waves, coefficients, part.reach(waves.directions))
         for waves, coefficients in zip(spectrum.scales, mean.coefficients, strict=True)
     ]
-    rough = part.rough_curves(covariance, mean.solved)
-    return Process(part, scales, rough, held_out.T, mean.errors, tuning.optimism).completed()
+    return Process.of(part, tuning, scales, mean.solved, held_out, mean.errors)
 
 
 def _curves(

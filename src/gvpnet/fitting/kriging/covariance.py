@@ -65,6 +65,10 @@ class Covariance:
         scales = Scale(np.sqrt(broad), 1.0, shape), Scale(np.sqrt(fine), share * noise, 1.0)
         return cls(*scales, rough * noise, noise)
 
+    def noise_beside(self, variance: float) -> float:
+        """The noise, with all that terms of this variance leave out of the two scales."""
+        return self.noise + max(self.broad.variance + self.fine.variance - variance, 0.0)
+
     def smooth_part(self, inputs: Floats, others: Floats) -> Floats:
         return self.broad.between(inputs, others)[0] + self.fine.between(inputs, others)[0]
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.part import Part
+from gvpnet.fitting.kriging.tuning import Tuning
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.network import Network, Term
 
@@ -32,6 +33,20 @@ class Process:
     optimism: float
     """Tuning saw the held-out rows, which lowers their squared error by about twice this share."""
 
+    @classmethod
+    def of(
+        cls,
+        part: Part,
+        tuning: Tuning,
+        scales: list[ScaleCurves],
+        solved: Floats,
+        held_out: Floats,
+        errors: Floats,
+    ) -> "Process":
+        """From the part's solution and its folds' predictions, each of shape (rows, outputs)."""
+        rough = part.rough_curves(tuning.covariance, solved)
+        return cls(part, scales, rough, held_out.T, errors, tuning.optimism)._completed()
+
     def terms(self, shares: Floats) -> tuple[Floats, list[Term]]:
         """An intercept and terms, in all the table's outputs, that add ``shares`` of its own."""
         frame = self.part.problem.frame
@@ -53,7 +68,7 @@ class Process:
             terms.append(frame.term(loadings, knots, (values - level) @ placed, kind))
         return intercept @ placed * frame.target_scales, terms
 
-    def completed(self) -> "Process":
+    def _completed(self) -> "Process":
         """Add the predictions of the table's leading rows, where the part lacks them."""
         problem, frame = self.part.problem, self.part.problem.frame
         if not (unseen := problem.folds[-1].stop - self.held_out.shape[1]):

@@ -35,8 +35,7 @@ class Spectrum:
         quick = Waves.draw(fine, noise, _FINE_PLAN, inputs, rng)
         if quick.variance > noise:  # Or else it is not worth its terms.
             scales.append(quick)
-        missing = broad.variance + fine.variance - sum(waves.variance for waves in scales)
-        return cls(scales, noise + max(missing, 0.0), n_jobs)
+        return cls(scales, covariance.noise_beside(sum(waves.variance for waves in scales)), n_jobs)
 
     def gram(self, inputs: Floats) -> Floats:
         """The upper triangle of the covariance between these rows."""
