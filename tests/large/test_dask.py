@@ -145,3 +145,11 @@ def test_the_monitor_counts_partitions_as_it_counts_the_whole(rows, in_memory):
     assert alone.check(frame.assign(a=frame["a"] + 0.2)).drifted
     late = DriftMonitor().fit(frame[frame["y"] > 0])  # The first partition is empty.
     assert late.reference_.schema == alone.reference_.schema
+
+
+def test_one_typo_outside_the_sample_does_not_spoil_a_streamed_fit(rows, in_memory):
+    frame = lazy(rows.with_columns(a=rows["a"].clone().scatter(5000, 1e6)))
+    model = Pursuit().fit(frame[INPUTS], frame["y"])
+    assert error(model, rows) < 1.01 * error(in_memory, rows)
+    assert "'a' holds 1000000" in " ".join(model.model_.notes)
+    assert model.network_.upper[0] == 1e6

@@ -1,14 +1,52 @@
-"""Notes that suggest a setting, once the model shows that it would help."""
+"""Notes that suggest a change to a setting or to the table, once the fit shows the need."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from gvpnet._types import Floats
+from gvpnet.fitting.far_values import FarCells, FarValues
 from gvpnet.fitting.level_ends import NEARLY_EXACT, cost_of_level_ends
 from gvpnet.model import Model
+from gvpnet.model.columns import Columns
+from gvpnet.model.features import Feature
 
 _MOST_ROWS, _MOST_INPUTS = 5000, 100
 _NEGLIGIBLE = 1e-4
 """Of the target's spread."""
+_COLUMNS_NAMED = 3
+
+
+def far_value_notes(far: FarCells, columns: Columns, targets: Sequence[str]) -> tuple[str, ...]:
+    outputs = [Feature(index, "number", name, 0.0) for index, name in enumerate(targets)]
+    kinds = [
+        (
+            _far_values(far.set_aside, columns.features),
+            "The curves and the errors shown leave out those few rows. Correct any mistakes.",
+        ),
+        (
+            _far_values(far.fitted, columns.features),
+            "Curves may then make little use of the other values. Empty the cells if they stand "
+            "for missing ones, or else try the column's logarithm.",
+        ),
+        (
+            _far_values(far.targets, outputs),
+            "Such targets can decide the whole fit. Drop their rows if they are mistakes or "
+            "failed runs.",
+        ),
+    ]
+    return tuple(f"{found}. {advice}" for found, advice in kinds if found)
+
+
+def _far_values(found: Sequence[FarValues], features: Sequence[Feature]) -> str:
+    def described(far: FarValues) -> str:
+        own = features[far.column]
+        low, high = (own.show(float(f"{end:.6g}")) for end in far.near)
+        farthest = own.show(far.farthest)
+        return f"{own.label!r} holds {farthest}, far from its other values ({low} to {high})"
+
+    shown, more = list(map(described, found[:_COLUMNS_NAMED])), len(found) - _COLUMNS_NAMED
+    return "Column " * bool(found) + "; ".join(shown) + f"; and so on in {more:,} more" * (more > 0)
 
 
 def level_end_notes(model: Model, inputs: Floats) -> tuple[str, ...]:

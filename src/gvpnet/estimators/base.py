@@ -18,7 +18,7 @@ from threadpoolctl import ThreadpoolController
 from gvpnet._types import Bools, Floats
 from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators import scoring, validation
-from gvpnet.estimators.advice import level_end_notes
+from gvpnet.estimators.advice import far_value_notes, level_end_notes
 from gvpnet.estimators.evidence import describe_columns, documented_model
 from gvpnet.estimators.labels import Targets, class_targets
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
@@ -159,6 +159,7 @@ class NetworkEstimator(BaseEstimator):
             lower[list(columns.codes)] = -1  # The code of an unseen level, which is no refusal.
             network = replace(fit.network, lower=lower, extrapolation=self.extrapolation)
             notes = (*targets.notes, *notes, *_monotone_notes(signs, columns))
+            notes += far_value_notes(fit.far, columns, targets.names)
             notes += (*_group_notes(network, columns), *fit.notes)
             fit = replace(fit, network=network, notes=notes)
             model = documented_model(fit, sample, columns, targets, self._method, options.n_jobs)

@@ -15,6 +15,7 @@ from gvpnet.estimators.error_scale import fit_intervals, for_all_rows
 from gvpnet.estimators.importance import column_importances
 from gvpnet.estimators.labels import Targets
 from gvpnet.fitting.baseline import linear_baseline
+from gvpnet.fitting.far_values import near_rows
 from gvpnet.fitting.gvp_rows import take_rows
 from gvpnet.fitting.result import Fit, Sample
 from gvpnet.kernels.hashing import Hashes, row_hashes
@@ -58,6 +59,8 @@ def documented_model(
 ) -> Model:
     """Wrap a fit in a model, with its records and its intervals."""
     chosen = _choose(len(sample.inputs), _MOST_ROWS)
+    if fit.far.set_aside:
+        chosen = chosen[near_rows(sample.inputs[chosen], fit.far.set_aside)]
     part, classify = take_rows(sample, chosen), bool(targets.classes)
     _, target_spread = _moments(part.targets, part.weights)
     scales = np.where(target_spread > 0, 1.0 if classify else target_spread, np.inf)

@@ -78,6 +78,8 @@ class ParallelGVPRegressor(NetworkRegressor):
         if task.monotone:
             note = "The network does not pass through its rows: that would break monotone."
             return replace(fit, notes=(*fit.notes, note))
+        # A row that was set aside lies beyond the curves' ends.
+        fit = replace(fit, network=replace(fit.network, extrapolation=self.extrapolation))
         return with_interpolation(fit, sample, options, task, forced=not automatic)
 
 

@@ -4,14 +4,22 @@ One GVP term through noise adds 2/3 of the noise variance at new rows. The mean 
 independent directions still meets every row, but adds about 2/(3K).
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from gvpnet._types import Floats, Ints
-from gvpnet.fitting.gvp_rows import Ordering, inverse_spreads, merge_rows
+from gvpnet.fitting.far_values import FarValues
+from gvpnet.fitting.gvp_rows import (
+    Ordering,
+    group_equal_rows,
+    inverse_spreads,
+    merge_rows,
+    take_rows,
+)
 from gvpnet.fitting.result import RunOptions, Sample
 from gvpnet.kernels.evaluate import column_range, project
 from gvpnet.kernels.threads import map_threads
@@ -63,6 +71,25 @@ def interpolating_terms(
 
     missed = groups.conflicts(sample.targets) | np.repeat(unmet.any(axis=1), groups.sizes)
     return Interpolation(tuple(terms), int(missed.sum()))
+
+
+def far_row_terms(network: Network, sample: Sample, strays: Iterable[FarValues]) -> list[Term]:
+    """Terms that meet the rows with these far values, and are 0 between the fences.
+
+    The network may miss such a row by so much that even a narrow spike would harm its neighbours.
+    """
+    terms: list[Term] = []
+    for far in strays:
+        rows = take_rows(sample, far.in_rows(sample.inputs))
+        rows = merge_rows(rows, group_equal_rows(rows.inputs, 0))
+        so_far = replace(network, terms=(*network.terms, *terms))
+        misses = rows.targets - so_far.predict(rows.inputs, 1).reshape(rows.targets.shape)
+        along = np.append(rows.inputs[:, far.column], far.fences) - network.origin[far.column]
+        knots = Ordering.of(along)
+        values = knots.means(np.pad(misses, [(0, 2), (0, 0)]), np.append(rows.weights, [1, 1]))
+        axis = np.eye(1, network.n_inputs, far.column)[0]
+        terms.append(Term(axis, knots.knots, values, "interpolating"))
+    return terms
 
 
 def _directions(inputs: Floats, count: int, random: np.random.Generator) -> Floats:

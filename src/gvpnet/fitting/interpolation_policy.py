@@ -8,7 +8,7 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.fitting.gvp_leave_out import leave_one_out_predictions
 from gvpnet.fitting.gvp_rows import Ordering, group_equal_rows
-from gvpnet.fitting.interpolation import interpolating_terms
+from gvpnet.fitting.interpolation import far_row_terms, interpolating_terms
 from gvpnet.fitting.repeats import are_coarse, by_design
 from gvpnet.fitting.result import Fit, RunOptions, Sample, Task
 from gvpnet.kernels.evaluate import project, read_curve
@@ -46,11 +46,13 @@ def with_interpolation(
     # More terms cost less accuracy, and a small table can afford to store them.
     count = _COUNT * (2 if rows <= _SMALL_TABLE else 1)
     options = replace(options, n_jobs=threads_for(rows, options.n_jobs))
-    interpolation = interpolating_terms(fit.network, sample, groups, count, options)
+    ramps = far_row_terms(fit.network, sample, fit.far.set_aside)
+    network = replace(fit.network, terms=(*fit.network.terms, *ramps)) if ramps else fit.network
+    interpolation = interpolating_terms(network, sample, groups, count, options)
     allowed = _MOST_COST + min(_gain_at_copies(sample, groups), _MOST_CREDIT)
     if not forced and (cost := _cost(fit, sample, interpolation.terms, options)) > allowed:
         return _declined(fit, f"that would raise its error on new rows by about {cost:.0%}")
-    network = replace(fit.network, terms=(*fit.network.terms, *interpolation.terms))
+    network = replace(network, terms=(*network.terms, *interpolation.terms))
     fit = _noted(
         replace(fit, network=network),
         "The network passes through its training rows by a narrow spike at each, so the model "

@@ -21,6 +21,7 @@ from gvpnet.fitting.kriging.stage import begin_process, process_of_long_table, s
 from gvpnet.fitting.local.stage import with_local_terms
 from gvpnet.fitting.plane import with_plane
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
+from gvpnet.fitting.set_aside import far_cells, without_strays
 from gvpnet.fitting.smooth.catching_up import catch_up
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.loss import best_scale
@@ -81,6 +82,8 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     problem = _problem(sample, options, task)
     if problem.is_level:
         return problem.level_result()
+    if (far := far_cells(problem)).set_aside:
+        return without_strays(partial(fit_members, task=task), far.set_aside, problem, options)
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
     # Small members mostly hold the GIL and these two do not, so they pair well.
     kriging = begin_process(problem, options.seed) if suits_whole(problem) else None
@@ -129,7 +132,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     weights = problem.table.weights
     unseen = max(weights[fold].sum() for fold in problem.folds) / weights.sum()
     return problem.result(
-        network, [held_out], error_by_terms=errors, error_ratio=ratio, unseen_share=unseen
+        network, [held_out], error_by_terms=errors, error_ratio=ratio, unseen_share=unseen, far=far
     )
 
 

@@ -16,6 +16,7 @@ from gvpnet.fitting.pursuit_search import (
     search_useful_inputs,
 )
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
+from gvpnet.fitting.set_aside import far_cells, without_strays
 from gvpnet.fitting.smooth.bridges import change_at_held_out, with_bridges
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.head_start import Shuffled, readying
@@ -47,6 +48,9 @@ def fit_pursuit(
     )
     if problem.is_level:
         return replace(problem, table=table.whole()).level_result()
+    if (far := far_cells(problem)).set_aside:
+        again = partial(fit_pursuit, n_terms=n_terms, task=task)
+        return without_strays(again, far.set_aside, problem, options)
     problem = replace(problem, abridged=table.is_long)
     whole = readying(problem, table) if table.is_long else lambda: problem
     search = search_useful_inputs(problem, options, n_terms)
@@ -81,7 +85,7 @@ def fit_pursuit(
     held_out = [predictions * share[:, None] for predictions in held_out]
     overfit = _most_overfit(curves, table.whole())
     return problem.result(
-        network, held_out, notes=notes, error_by_terms=errors, most_overfit=overfit
+        network, held_out, notes=notes, error_by_terms=errors, most_overfit=overfit, far=far
     )
 
 

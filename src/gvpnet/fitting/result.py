@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from gvpnet._types import Floats, Ints
+from gvpnet.fitting.far_values import FarCells
 from gvpnet.network import Network
 from gvpnet.network.box import Box
 
@@ -110,3 +111,4 @@ class Fit:
     """
     most_overfit: float = math.inf
     """A bound on the RMSE of new rows over that of the network's own, if its size gives one."""
+    far: FarCells = field(default_factory=FarCells)

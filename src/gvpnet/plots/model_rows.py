@@ -7,16 +7,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from gvpnet._types import Floats, Ints
+from gvpnet._types import Bools, Floats, Ints
 from gvpnet.errors import InputError
+from gvpnet.fitting.far_values import far_values, near_rows
 from gvpnet.model import Model
 from gvpnet.model.model import fitted_model
 from gvpnet.model.summary import shown_name
 from gvpnet.network import Network
+from gvpnet.network.box import Box
 from gvpnet.plots.style import plain
 
 MOST_POINTS = 2000
 _GRID, _BACKGROUND, _MOST_LEVELS = 40, 150, 12
+_QUANTILES = np.linspace(0.025, 0.975, 20)
 
 
 def as_model(model: Any) -> Model:
@@ -75,6 +78,29 @@ def read_rows(model: Model, X: Any, y: Any) -> tuple[Floats, Floats | None, tupl
     return features, np.where(known, actual, np.nan) if known.all(axis=1).any() else None, notes
 
 
+def _without_far_values(model: Model, features: Floats) -> tuple[Bools, Floats]:
+    """The rows to draw, and each feature's range."""
+    network, weights = model.network, np.ones(len(features))
+    box = Box(network.lower, network.upper, network.origin)
+    found = [
+        far
+        for far in far_values(features, weights, features, box)
+        if model.columns.features[far.column].is_quantity
+        # The box also ends far from new rows that crowd into one corner of it.
+        and (
+            far.in_rows(features).any()
+            or model.training.input_spreads[far.column] < np.ptp(far.near)
+        )
+    ]
+    near, ranges = near_rows(features, found), np.column_stack([box.lower, box.upper])
+    if near.mean() <= 0.5:
+        return weights > 0, ranges
+    for far in found:
+        ends = ranges[far.column]
+        ranges[far.column] = np.where(ends == ends.clip(*far.fences), ends, far.near)
+    return near, ranges
+
+
 @dataclass(frozen=True, eq=False)
 class ModelRows:
     """A seeded sample of rows, shuffled, and few enough to draw."""
@@ -82,6 +108,8 @@ class ModelRows:
     model: Model
     features: Floats
     actual: Floats | None
+    ranges: Floats
+    """Shape (features, 2): the training box, less far values that would flatten a picture."""
 
     @classmethod
     def of(cls, model: Any, X: Any, y: Any = None) -> Self:
@@ -92,7 +120,9 @@ class ModelRows:
     def sampled(cls, model: Model, features: Floats, actual: Floats | None) -> Self:
         known = np.ones(len(features)) if actual is None else np.isfinite(actual).all(axis=1)
         rows = np.random.default_rng(0).permutation(np.flatnonzero(known))[:MOST_POINTS]
-        return cls(model, features[rows], None if actual is None else actual[rows])
+        near, ranges = _without_far_values(model, features[rows])
+        rows = rows[near]
+        return cls(model, features[rows], None if actual is None else actual[rows], ranges)
 
     @cached_property
     def smooth(self) -> Network:
@@ -151,7 +181,9 @@ class ModelRows:
         else:
             grid = np.unique(self.features[:, own[0]])
             if not 2 <= len(grid) <= _GRID or len(grid) > len(self.features) / 2:
-                grid = np.linspace(self.smooth.lower[own[0]], self.smooth.upper[own[0]], _GRID)
+                # Quantiles too, or a skewed input's rows would mostly share one cell.
+                (low, high), dense = self.ranges[own[0]], np.quantile(grid, _QUANTILES)
+                grid = np.union1d(np.linspace(low, high, _GRID), dense.clip(low, high))
             settings = [grid] + [np.zeros(len(grid))] * entry.gaps
         rows = np.repeat(self.features[None, :_BACKGROUND], len(grid), axis=0)
         for feature, values in zip(own, settings, strict=True):

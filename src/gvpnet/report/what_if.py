@@ -133,7 +133,7 @@ def _column(rows: ModelRows, column: int) -> dict[str, Any]:
     entry, own = rows.model.columns.entries[column], rows.own_features(column)
     shared = {"name": entry.name, "kind": entry.kind, "features": own}
     if entry.kind != "category":
-        lower, upper = rows.smooth.lower[own[0]], rows.smooth.upper[own[0]]
+        lower, upper = rows.ranges[own[0]]
         whole = bool((np.r_[rows.features[:, own[0]], lower, upper] % 1 == 0).all())
         ends = {"lower": float(lower), "upper": float(upper)}
         return shared | ends | {"fill": entry.fill, "gaps": entry.gaps, "whole": whole}
