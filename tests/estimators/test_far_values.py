@@ -44,6 +44,8 @@ def notes(model):
         ([*range(100), 5555], (0, 99), 5555),
         ([*range(100), *[-999] * 60], (0, 99), -999),
         ([*range(100), 1e3, 1e6, -1e4], (0, 99), 1e6),
+        ([0, 1, 0, 1, 99], (0, 1), 99),
+        ([-999, 1, 2, 3], (1, 3), -999),
         ([*range(11), 98, 99], (0, 10), 99),
         ([*range(100), -1.7e308], (0, 99), -1.7e308),
     ],
@@ -57,7 +59,8 @@ def test_far_values_are_found(values, near, farthest):
     "values",
     [
         10.0 ** np.arange(-4, 5),
-        [0, 1, 1000],
+        [0, 1, 10],
+        [0, 1000],
         [*range(50), *range(10_000, 10_050)],
         [*range(10), *[999] * 11],
         [*range(100), 400],
@@ -140,6 +143,23 @@ def test_the_only_row_of_a_class_is_fitted():
     X, y = ridge(100)
     X[3, 1], labels = 5555, np.where(np.arange(100) == 3, 2, y > 0)
     assert SET_ASIDE not in notes(ProjectionPursuitClassifier(1).fit(X, labels))
+
+
+def test_far_rows_that_hold_most_of_a_rare_class_are_fitted():
+    X = ridge(3000)[0]
+    X[:4, 1] = 5555
+    model = ProjectionPursuitClassifier(1).fit(X, np.arange(3000) < 5)
+    assert model.predict_proba(X[:4])[:, 1].min() > 0.5
+
+
+def test_a_wrong_target_within_the_range_is_quoted():
+    X = ridge(200)[0]
+    y = np.sin(4 * (X[:, 0] + X[:, 1]))
+    assert "squared error" not in notes(Pursuit().fit(X, y))
+    assert "squared error" not in notes(Pursuit().fit(*ridge(200)))
+    y[y.argmax()] = -0.625
+    told = notes(Pursuit().fit(X, np.column_stack([X[:, 0] + X[:, 1], y])))
+    assert "comes from 1 of 200 rows. The worst holds -0.625, where the other rows suggest" in told
 
 
 def test_codes_placeholder_dates_and_failed_runs_are_named():

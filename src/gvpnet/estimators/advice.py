@@ -15,6 +15,10 @@ _MOST_ROWS, _MOST_INPUTS = 5000, 100
 _NEGLIGIBLE = 1e-4
 """Of the target's spread."""
 _COLUMNS_NAMED = 3
+_ROWS_PER_MISS = 50
+_MOST_OF_THE_ERROR = 0.8
+_GROSS_MISS = 0.5
+"""Of the target's spread. A nearly exact fit always errs most at a few corners."""
 
 
 def far_value_notes(far: FarCells, columns: Columns, targets: Sequence[str]) -> tuple[str, ...]:
@@ -47,6 +51,29 @@ def _far_values(found: Sequence[FarValues], features: Sequence[Feature]) -> str:
 
     shown, more = list(map(described, found[:_COLUMNS_NAMED])), len(found) - _COLUMNS_NAMED
     return "Column " * bool(found) + "; ".join(shown) + f"; and so on in {more:,} more" * (more > 0)
+
+
+def gross_miss_notes(model: Model, far: FarCells) -> tuple[str, ...]:
+    """Tell of the first output whose held-out error comes from a few rows."""
+    record, told = model.calibration, {own.column for own in far.targets}
+    if model.classes or not (most := len(record) // _ROWS_PER_MISS):
+        return ()
+    for output, spread in enumerate(model.training.target_spread):
+        actual, predicted = record.actual[:, output], record.predicted[:, output]
+        misses = np.abs(actual - predicted)
+        if output in told or not misses.max() > _GROSS_MISS * spread > 0:
+            continue
+        squares = (misses / misses.max()) ** 2 * record.weights
+        shares = np.sort(squares)[::-1][:most].cumsum() / squares.sum()
+        if (count := int(shares.searchsorted(_MOST_OF_THE_ERROR)) + 1) <= most:
+            worst = squares.argmax()
+            return (
+                f"{shares[count - 1]:.0%} of the held-out squared error of "
+                f"{model.targets[output]!r} comes from {count:,} of {len(record):,} rows. The "
+                f"worst holds {actual[worst]:.10g}, where the other rows suggest "
+                f"{predicted[worst]:.4g}. Drop any that are mistakes or failed runs.",
+            )
+    return ()
 
 
 def level_end_notes(model: Model, inputs: Floats) -> tuple[str, ...]:

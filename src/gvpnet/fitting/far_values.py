@@ -10,8 +10,8 @@ from gvpnet.network.box import Box
 
 SCREENED_ROWS = 1000
 
-_FEWEST_LEVELS = 6
-_WIDE_GAP = 10.0
+_FEWEST_LEVELS, _FEW_LEVELS = 3, 5
+_WIDE_GAP, _WIDE_GAP_IF_FEW = 10.0, 50.0
 """Over the distance from the median, and more in a long tail, where wide gaps are natural."""
 
 
@@ -78,9 +78,9 @@ def _in_column(column: int, values: Floats) -> FarValues | None:
 @np.errstate(over="ignore", invalid="ignore")
 def _last_near(levels: Floats) -> float:
     """The level before the first wide gap above the upper quartile, or else the last."""
-    quarter = len(levels) // 4
-    tail = levels[-1 - quarter :]
+    quarter, gap = len(levels) // 4, _WIDE_GAP if len(levels) > _FEW_LEVELS else _WIDE_GAP_IF_FEW
+    tail = levels[-1 - max(quarter, 1) :]
     spread = tail[0] - levels[quarter]
     reach = np.maximum(tail[:-1] - levels[len(levels) // 2], spread)
-    wide = np.diff(tail) > _WIDE_GAP * reach * (reach / spread)
+    wide = np.diff(tail) > gap * reach * (reach / spread)
     return float(tail[np.append(wide, True).argmax()])

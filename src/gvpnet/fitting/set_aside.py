@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from gvpnet._types import Floats
+from gvpnet._types import Bools, Floats
 from gvpnet.fitting.far_values import SCREENED_ROWS, FarCells, FarValues, far_values, near_rows
 from gvpnet.fitting.gvp_rows import take_rows
 from gvpnet.fitting.result import Fit, RunOptions, Sample, Source
@@ -20,8 +20,7 @@ _FEWEST_ROWS = 20
 _FEW, _ROWS_PER_MORE = 2, 1000
 """A far value in more rows is a code, which new rows will hold too."""
 _LEAST_KEPT = 0.9
-_TARGET_MARGIN = 0.25
-"""Of the other targets' range. A row beyond it shows that its far input has a real effect."""
+_USUAL, _TARGET_MARGIN, _MOST_UNUSUAL = (0.01, 0.99), 0.25, 0.25
 
 
 def far_cells(problem: Problem) -> FarCells:
@@ -33,7 +32,8 @@ def far_cells(problem: Problem) -> FarCells:
     targets = far_values(sample.targets, sample.weights, some.targets, Box.around(sample.targets))
     inputs = [far for far in inputs if far.column not in task.codes]
     distinct = len(sample.weights) if table.places is None else len(table)
-    strays = [far for far in inputs if _are_strays(far, sample, _FEW + distinct // _ROWS_PER_MORE)]
+    most = _FEW + distinct // _ROWS_PER_MORE
+    strays = [far for far in inputs if _are_strays(far, sample, some, most)]
     if strays and np.average(near_rows(sample.inputs, strays), 0, sample.weights) < _LEAST_KEPT:
         strays = []
     return FarCells(tuple(strays), tuple(f for f in inputs if f not in strays), tuple(targets))
@@ -57,13 +57,21 @@ def without_strays(
     return replace(fit, network=network, folds=folds, far=far)
 
 
-def _are_strays(far: FarValues, sample: Sample, most: int) -> bool:
+def _are_strays(far: FarValues, sample: Sample, some: Sample, most: int) -> bool:
     rows = far.in_rows(sample.inputs)
     if len(np.unique(np.hstack([sample.inputs[rows], sample.targets[rows]]), axis=0)) > most:
         return False
-    usual, theirs = Box.around(sample.targets[~rows]), sample.targets[rows]
-    margin = _TARGET_MARGIN * (usual.upper - usual.lower)
-    return bool(((usual.lower - margin <= theirs) & (theirs <= usual.upper + margin)).all())
+    # Unusual targets, or a rare class, show that the far value has a real effect.
+    theirs, others = sample.targets[rows], Box.around(sample.targets[~rows])
+    usual = np.quantile(some.targets[~far.in_rows(some.inputs)], _USUAL, 0, method="nearest")
+    unusual = _beyond(theirs, *usual) @ sample.weights[rows]
+    few = unusual <= _MOST_UNUSUAL * sample.weights[rows].sum()
+    return bool(few and not _beyond(theirs, others.lower, others.upper).any())
+
+
+def _beyond(targets: Floats, lower: Floats, upper: Floats) -> Bools:
+    margin = _TARGET_MARGIN * (upper - lower)
+    return np.any((targets < lower - margin) | (targets > upper + margin), axis=1)
 
 
 @dataclass(frozen=True)
