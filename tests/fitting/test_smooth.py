@@ -141,7 +141,7 @@ def test_refitted_curves_match_least_squares_on_each_ones_own_modes(seed):
     rng, sizes = np.random.default_rng(seed), np.array([2, 9, 5])
     heights = rng.normal(size=(1, 3, MAX_MODES)) * (np.arange(MAX_MODES) < sizes[:, None])
     ends = basis.FIRST + rng.uniform(0, 20, (3, 2)) + [0, 100]
-    found, levels = basis.refitted(heights, sizes, ends, np.zeros((3, MAX_MODES)))
+    found, levels = basis.refitted(heights, sizes, basis.between(ends), np.zeros((3, MAX_MODES)))
     grid = np.linspace(0, 1, 3 * MAX_MODES)
     modes = basis.mode_values(basis.FIRST + basis.INNER_CELLS * grid)[0]
     for term, size in enumerate(sizes):

@@ -19,9 +19,11 @@ _RARITY_BINS = 30
 
 
 class Tabulated(NamedTuple):
-    """Curves along directions. A place is a projection times a scale, plus a shift."""
+    """Curves along directions. A place is a squeezed projection times a scale, plus a shift."""
 
     directions: Floats
+    squeezes: Floats
+    """Shape (terms, 2): the centre and rate of an inverse hyperbolic sine, or a rate of 0."""
     scales: Floats
     shifts: Floats
     cubics: Floats
@@ -57,10 +59,17 @@ def _fill_cells(places: Floats, last: float, cells: Ints, offsets: Floats) -> No
 
 
 @brief_kernel
-def to_places(projections: Floats, scales: Floats, shifts: Floats) -> None:
+def to_places(projections: Floats, squeezes: Floats, scales: Floats, shifts: Floats) -> None:
     """Turn each term's projections into places, where they stand."""
     for term in range(projections.shape[0]):
         line, scale, shift = projections[term], scales[term], shifts[term]
+        centre, rate = squeezes[term, 0], squeezes[term, 1]
+        if rate > 0.0:
+            for row in range(len(line)):
+                away = (line[row] - centre) * rate
+                size = min(abs(away), 1e150)
+                bent = np.log(size + np.sqrt(1 + size * size))  # Quicker than the library's asinh.
+                line[row] = centre + np.copysign(bent, away) / rate
         for row in range(len(line)):
             line[row] = line[row] * scale + shift
 
@@ -125,13 +134,28 @@ def add_curves(places: Floats, cubics: Floats, values: Floats, slopes: Floats) -
 def _places(curves: Tabulated, features: Floats) -> Floats:
     places = np.empty((len(curves.directions), features.shape[1]))
     np.dot(curves.directions, features, places)  # With two arguments, it is slow to compile.
-    to_places(places, curves.scales, curves.shifts)
+    to_places(places, curves.squeezes, curves.scales, curves.shifts)
     return places
 
 
 @summing_kernel
+def _flatten_tails(curves: Tabulated, places: Floats, slopes: Floats) -> None:
+    """Multiply slopes by those of the squeezes, which are hyperbolic secants of the places."""
+    for term in range(len(places)):
+        centre, rate = curves.squeezes[term, 0], curves.squeezes[term, 1]
+        if rate > 0.0:
+            scale = rate / curves.scales[term]
+            shift = curves.shifts[term] * scale + centre * rate
+            for row in range(places.shape[1]):
+                fall = np.exp(-abs(places[term, row] * scale - shift))
+                secant = 2 * fall / (1 + fall * fall)
+                for output in range(len(slopes)):
+                    slopes[output, term, row] *= secant
+
+
+@summing_kernel
 def forward(curves: Tabulated, features: Floats) -> tuple[Floats, Floats, Floats]:
-    """The rows' places, predictions of shape (outputs, rows), and slopes per cell."""
+    """The rows' places, predictions of shape (outputs, rows), and slopes per unsqueezed cell."""
     outputs, count = len(curves.intercept), features.shape[1]
     places = _places(curves, features)
     values, slopes = np.empty((outputs, 1, count)), np.empty((outputs, len(places), count))
@@ -142,6 +166,7 @@ def forward(curves: Tabulated, features: Floats) -> tuple[Floats, Floats, Floats
             for row in range(count):
                 value[row] += effects[int(codes[row])]
     add_curves(places, curves.cubics, values, slopes)
+    _flatten_tails(curves, places, slopes)
     return places, values.reshape(outputs, count), slopes
 
 

@@ -62,14 +62,19 @@ def fill_pulls_on_heights(pulls_on_cubics: Floats, reach: int, pulls: Floats) ->
     np.matmul(table, _CUBICS[:reach].T, out=pulls.reshape(-1, MAX_MODES)[:, :reach])
 
 
+def between(ends: Floats) -> Floats:
+    """The even points at which ``refitted`` reads each curve, from ends of shape (terms, 2)."""
+    return ends[:, :1] + (ends[:, 1:] - ends[:, :1]) * _GRID
+
+
 def refitted(
-    heights: Floats, sizes: Ints, ends: Floats, penalties: Floats
+    heights: Floats, sizes: Ints, places: Floats, penalties: Floats
 ) -> tuple[Floats, Floats]:
-    """Heights and levels for the same curves, with their inner cells between these places.
+    """Heights and levels for the same curves, whose inner cells now run through these places.
 
     ``penalties`` weigh each mode's squared height against the mean squared miss.
     """
-    reach, places = max(sizes.tolist()), ends[:, :1] + (ends[:, 1:] - ends[:, :1]) * _GRID
+    reach = max(sizes.tolist())
     values, slopes = np.zeros((2, len(heights), *places.shape))
     add_curves(places, cubics(heights, reach), values, slopes)
     # A mode that a curve lacks is cut off from the rest, so that all are solved at once.

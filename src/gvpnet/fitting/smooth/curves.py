@@ -8,6 +8,7 @@ from gvpnet._lazy import cached_property
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.form import Form
+from gvpnet.fitting.smooth.squeezes import are_plain, best_squeezes, released, squeezed
 from gvpnet.kernels.cubics import Tabulated, add_curves, fill_outlines, forward, to_places
 from gvpnet.kernels.sines import MAX_MODES
 
@@ -22,8 +23,10 @@ class Curves:
     """Shape (terms, features), scaled so that each projection has about unit variance."""
     free: Bools
     """Shape (terms, features): the loadings that the solver may move."""
+    squeezes: Floats
+    """Shape (terms, 2): how each projection's tails are drawn in."""
     spans: Floats
-    """Shape (terms, 2): the projections between which a curve may bend."""
+    """Shape (terms, 2): the squeezed projections between which a curve may bend."""
     sizes: Ints
     """Shape (terms,): how many modes each curve uses."""
     heights: Floats
@@ -41,6 +44,7 @@ class Curves:
         return cls(
             np.empty((0, features)),
             np.empty((0, features), dtype=bool),
+            np.empty((0, 2)),
             np.empty((0, 2)),
             np.empty(0, dtype=np.int64),
             np.empty((outputs, 0, MAX_MODES)),
@@ -134,12 +138,20 @@ class Curves:
 
     def _tabulated(self, heights: Floats, intercept: Floats, directions: Floats) -> Tabulated:
         cubics, form = basis.cubics(heights, self.reach), self.form
-        arrays = directions, self.stretch, self._shifts, cubics, intercept, self.effects
+        arrays = (
+            directions,
+            self.squeezes,
+            self.stretch,
+            self._shifts,
+            cubics,
+            intercept,
+            self.effects,
+        )
         return Tabulated(*arrays, form.first_code, form.logistic)
 
     def places(self, projections: Floats) -> Floats:
         """Overwrite projections, of shape (terms, rows), with their places among the cells."""
-        to_places(projections, self.stretch, self._shifts)
+        to_places(projections, self.squeezes, self.stretch, self._shifts)
         return projections
 
     def evaluate(self, places: Floats) -> tuple[Floats, Floats]:
@@ -165,6 +177,7 @@ class Curves:
             self,
             directions=self.directions[terms],
             free=self.free[terms],
+            squeezes=self.squeezes[terms],
             spans=self.spans[terms],
             sizes=self.sizes[terms],
             heights=self.heights[:, terms],
@@ -173,11 +186,14 @@ class Curves:
     def extended(self, directions: Floats, free: Bools, size: int, features: Floats) -> "Curves":
         """Add level curves along new directions, placed over ``features``."""
         level = np.zeros((len(self.intercept), len(directions), MAX_MODES))
+        spans = _outlines(projections := directions @ features)[1]
+        squeezes = best_squeezes(projections, spans)
         return replace(
             self,
             directions=np.vstack([self.directions, directions]),
             free=np.vstack([self.free, free]),
-            spans=np.vstack([self.spans, _outlines(directions @ features)[1]]),
+            squeezes=np.vstack([self.squeezes, squeezes]),
+            spans=np.vstack([self.spans, squeezed(spans, squeezes)]),
             sizes=np.concatenate([self.sizes, np.full(len(directions), size)]),
             heights=np.concatenate([self.heights, level], axis=1),
         )
@@ -200,21 +216,44 @@ class Curves:
 
         ``penalties`` (terms, MAX_MODES) keep a moved curve out of modes that its prior forbids.
         """
-        norms, spans = _outlines(self.directions @ features)
-        drifted = (np.abs(spans - self.spans) * self.stretch[:, None] > _DRIFT_CELLS).any(axis=1)
+        norms, ranges = _outlines(projections := self.directions @ features)
+        shifts = np.abs(squeezed(ranges, self.squeezes) - self.spans) * self.stretch[:, None]
+        moved, squeezes = (shifts > _DRIFT_CELLS).any(axis=1), self.squeezes.copy()
+        if moved.any():
+            squeezes[moved] = best_squeezes(projections[moved], ranges[moved])
+        if len(terms := squeezes[:, 1].nonzero()[0]):
+            plain = terms[self.select(terms)._are_plain(ranges[terms], squeezes[terms])]
+            squeezes[plain], moved[plain] = 0.0, True
         heights, intercept = self.heights, self.intercept
-        if len(terms := drifted.nonzero()[0]):
-            ends = spans[terms] * self.stretch[terms, None] + self._shifts[terms, None]
-            heights = heights.copy()
+        spans = np.where(moved[:, None], squeezed(ranges, squeezes), self.spans)
+        if len(terms := moved.nonzero()[0]):
+            heights, places = (
+                heights.copy(),
+                self._places_over(terms, spans[terms], squeezes[terms]),
+            )
             heights[:, terms], levels = basis.refitted(
-                heights[:, terms], self.sizes[terms], ends, penalties[terms]
+                heights[:, terms], self.sizes[terms], places, penalties[terms]
             )
             intercept = intercept + levels.sum(axis=1)
-        spans = np.where(drifted[:, None], spans, self.spans) / norms
-        directions = self.directions / norms
         return replace(
-            self, directions=directions, spans=spans, heights=heights, intercept=intercept
+            self,
+            directions=self.directions / norms,
+            squeezes=squeezes * norms ** [-1, 1],
+            spans=spans / norms,
+            heights=heights,
+            intercept=intercept,
         )
+
+    def _places_over(self, terms: Ints, spans: Floats, squeezes: Floats) -> Floats:
+        """Where even points of these terms' new spans fall on their present curves."""
+        if squeezes.any() or self.squeezes[terms].any():
+            return self.select(terms).places(released(basis.between(spans), squeezes))
+        return basis.between(spans * self.stretch[terms, None] + self._shifts[terms, None])
+
+    def _are_plain(self, ranges: Floats, squeezes: Floats) -> Bools:
+        even = basis.between(squeezed(ranges, squeezes))
+        projections = released(even, squeezes)
+        return are_plain(self.evaluate(self.places(projections.copy()))[0], projections, even)
 
 
 def split_fields(

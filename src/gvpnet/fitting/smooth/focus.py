@@ -13,6 +13,7 @@ from gvpnet.fitting.smooth import passes
 from gvpnet.fitting.smooth.curves import split_fields
 from gvpnet.fitting.smooth.rows import Rows
 from gvpnet.fitting.smooth.solver import State
+from gvpnet.kernels.cubics import forward
 
 _LOADING_BUDGET = 480
 _LEAST_QUOTA = 10
@@ -59,7 +60,7 @@ def _worth(state: State, rows: Rows) -> Floats:
     precision = 1 / state.priors.noise
     fields = passes.gradient(curves, curves.parameters, rows, state.priors.noise).fields
     pulls = split_fields(fields, len(precision), curves.directions.shape)[2]
-    slopes = curves.evaluate(curves.places(curves.directions @ sample.features))[1]
+    slopes = forward(curves.tabulated, sample.features)[2]
     steepness = np.average(slopes**2, axis=2, weights=sample.weights) * curves.stretch**2
     curvatures = np.outer(rows.weight * (precision @ steepness), rows.mean_squares) + 1e-9
     worth = np.where(curves.free, curves.directions**2 * curvatures, pulls**2 / curvatures)

@@ -16,6 +16,7 @@ from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.frame import Frame, Warp
 from gvpnet.fitting.smooth.monotone import enforce
 from gvpnet.fitting.smooth.rows import Chunk, Rows
+from gvpnet.fitting.smooth.squeezes import released, squeezed
 from gvpnet.kernels.binning import add_hat_sums
 from gvpnet.network import Network, Term
 
@@ -116,8 +117,7 @@ def _trace_ridge(ridge: _Ridge, frame: Frame, tolerance: Floats) -> tuple[Floats
     reach = frame.reach(ridge.loadings)
     along = np.sign(np.abs(first.directions[0])) if warp else ridge.loadings
     lengths = [part.directions[0, : len(along)] @ along for part in ridge.parts]
-    spans = [part.spans[0] / length for part, length in zip(ridge.parts, lengths, strict=True)]
-    grid, corners = _grid(spans, warp(reach) if warp else reach)
+    grid, corners = _squeezed_grid(ridge.parts, lengths, warp(reach) if warp else reach)
     points = warp.invert(grid) if warp else grid
     values = ridge.values(grid * lengths[0])
     is_knot = np.zeros(len(points), dtype=np.bool_)
@@ -126,7 +126,20 @@ def _trace_ridge(ridge: _Ridge, frame: Frame, tolerance: Floats) -> tuple[Floats
     return knots, _least_squares(knots, points, values)
 
 
-def _grid(parts: list[Floats], reach: Floats) -> tuple[Floats, list[int]]:
+def _squeezed_grid(
+    parts: list[Curves], lengths: list[Floats], reach: Floats
+) -> tuple[Floats, list[int]]:
+    """The same as ``_grid``, but even under the tightest of the parts' squeezes."""
+    pairs = list(zip(parts, lengths, strict=True))
+    spans = np.hstack([released(part.spans, part.squeezes) / length for part, length in pairs])
+    squeezes = [part.squeezes * [1 / length, abs(length)] for part, length in pairs]
+    squeeze = max(squeezes, key=lambda own: own[0, 1])
+    ends = squeezed(reach[None], squeeze)[0]
+    grid, corners = _grid(squeezed(spans, squeeze).reshape(-1, 2), ends)
+    return released(grid[None], squeeze)[0], corners
+
+
+def _grid(parts: Floats, reach: Floats) -> tuple[Floats, list[int]]:
     """Points from end to end of the reach, dense over the spans, and where each stretch ends."""
     spans, (start, stop) = [sorted(part.tolist()) for part in parts], reach.tolist()
     slack = TANGENT_CELLS / INNER_CELLS * max(high - low for low, high in spans)
