@@ -1,7 +1,7 @@
 """Straight lines across the wide gaps between a curve's rows.
 
-A curve that is too sharp for its modes where rows are dense, such as the log of a skewed input, can
-follow them only by swinging wildly where they are sparse. Without noise, nothing restrains it.
+A curve that is too sharp for its modes where rows are dense can follow them only by swinging wildly
+where they are sparse. Without noise, nothing restrains it.
 """
 
 from collections.abc import Callable
