@@ -120,6 +120,13 @@ def test_the_network_still_meets_those_rows_at_no_cost_to_others(extrapolation):
     assert np.std(model.predict(new) - truth) < 1e-3
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_typo_near_the_largest_float_overflows_nothing():
+    X = ridge(100)[0]
+    y, X[3, 1] = X.sum(axis=1), 1e307
+    np.testing.assert_allclose(ParallelGVPRegressor(True).fit(X, y).predict(X), y, atol=1e-8)
+
+
 def test_weights_on_a_mistyped_row_equal_copies_of_it():
     X, y = ridge(100)
     X[3, 1], counts = 5555, np.where(np.arange(100) == 3, 5, 1)

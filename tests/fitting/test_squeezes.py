@@ -42,6 +42,7 @@ def test_only_long_tails_of_many_values_are_squeezed():
     rng = np.random.default_rng(0)
     for line in rng.normal(size=3000), rng.random(3000), (rng.random(3000) < 0.01) * 1.0:
         assert not squeeze_of(line).any()
+    assert not squeeze_of(np.append(rng.random(3000), 1e8)).any()
     logs = rng.normal(0, 1.5, 3000)
     for sign in 1, -1:
         drawn_in = squeezed((line := sign * np.exp(logs))[None], squeeze_of(line))[0]

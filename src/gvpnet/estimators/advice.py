@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gvpnet._types import Floats
-from gvpnet.fitting.far_values import FarCells, FarValues
+from gvpnet.fitting.far_values import FarCells, FarValues, near_rows
 from gvpnet.fitting.level_ends import NEARLY_EXACT, cost_of_level_ends
 from gvpnet.model import Model
 from gvpnet.model.columns import Columns
@@ -76,7 +76,7 @@ def gross_miss_notes(model: Model, far: FarCells) -> tuple[str, ...]:
     return ()
 
 
-def level_end_notes(model: Model, inputs: Floats) -> tuple[str, ...]:
+def level_end_notes(model: Model, inputs: Floats, far: FarCells) -> tuple[str, ...]:
     """Advise linear ends if level ones would cost more than the held-out error."""
     network, spreads = model.network, model.training.target_spread
     if model.classes or network.extrapolation != "flat":
@@ -86,7 +86,8 @@ def level_end_notes(model: Model, inputs: Floats) -> tuple[str, ...]:
     if not exact.any() or len(inputs) > _MOST_ROWS or network.n_inputs > _MOST_INPUTS:
         return ()
     numbers = np.flatnonzero([f.is_quantity for f in model.columns.features])
-    costs = cost_of_level_ends(network.smooth(), inputs, numbers, spreads)
+    near = inputs[near_rows(inputs, far.set_aside)]
+    costs = cost_of_level_ends(network.smooth(), near, numbers, spreads)
     if not (exact & (costs > np.maximum(errors, _NEGLIGIBLE))).any():
         return ()
     return (

@@ -138,16 +138,8 @@ class Curves:
 
     def _tabulated(self, heights: Floats, intercept: Floats, directions: Floats) -> Tabulated:
         cubics, form = basis.cubics(heights, self.reach), self.form
-        arrays = (
-            directions,
-            self.squeezes,
-            self.stretch,
-            self._shifts,
-            cubics,
-            intercept,
-            self.effects,
-        )
-        return Tabulated(*arrays, form.first_code, form.logistic)
+        placing = directions, self.squeezes, self.stretch, self._shifts
+        return Tabulated(*placing, cubics, intercept, self.effects, form.first_code, form.logistic)
 
     def places(self, projections: Floats) -> Floats:
         """Overwrite projections, of shape (terms, rows), with their places among the cells."""
@@ -227,10 +219,8 @@ class Curves:
         heights, intercept = self.heights, self.intercept
         spans = np.where(moved[:, None], squeezed(ranges, squeezes), self.spans)
         if len(terms := moved.nonzero()[0]):
-            heights, places = (
-                heights.copy(),
-                self._places_over(terms, spans[terms], squeezes[terms]),
-            )
+            places = self._places_over(terms, spans[terms], squeezes[terms])
+            heights = heights.copy()
             heights[:, terms], levels = basis.refitted(
                 heights[:, terms], self.sizes[terms], places, penalties[terms]
             )

@@ -114,7 +114,8 @@ class Member:
     def importance(self, size: int) -> Floats:
         """How much of a fit's variance each input carries, judged by its loadings."""
         frame, curves = self.problem.frame, self.by_size[size].curves
-        shares = curves.directions**2 / (curves.directions**2).sum(axis=1, keepdims=True)
+        squares = curves.directions**2
+        shares = squares / squares.sum(axis=1, keepdims=True).clip(1e-300)
         carried = curves.variances(self.search_rows.glimpse.features) @ shares
         return np.maximum(carried[: frame.n_mixed], carried[frame.axes])
 

@@ -15,6 +15,8 @@ _SCREENED_ROWS = 200
 _FEWEST_LEVELS = 30
 _LONG_TAIL = 5.0
 """The span over the range of the middle four fifths. Normal rows give about 2.5."""
+_FINEST = 1e-6
+"""Of the span. A narrower core would be traced at points that rounding cannot tell apart."""
 _SHARES = np.linspace(0, 1, 41)
 _RATES = 3.0 ** np.arange(-2, 5)
 """Times that range."""
@@ -52,7 +54,7 @@ def _best_squeeze(levels: Floats, low: float, high: float) -> tuple[float, float
     """Judged on distinct values, since a curve needs no modes where all the rows tie."""
     quantiles = levels[(_SHARES * (len(levels) - 1)).round().astype(int)].clip(low, high)
     core = quantiles[-5] - quantiles[4]
-    if len(levels) < _FEWEST_LEVELS or not high - low > _LONG_TAIL * core > 1e-9 * (high - low):
+    if len(levels) < _FEWEST_LEVELS or not high - low > _LONG_TAIL * core > _FINEST * (high - low):
         return 0.0, 0.0
     centres, rates = (grid.reshape(-1, 1) for grid in np.meshgrid(quantiles[::10], _RATES / core))
     bent, edge = np.arcsinh((quantiles - centres) * rates), min(4 / len(levels), 0.01)
