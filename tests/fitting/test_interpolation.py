@@ -4,9 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gvpnet.fitting.gvp_rows import group_equal_rows
+from gvpnet.fitting.gvp_rows import group_equal_rows, has_more_distinct
 from gvpnet.fitting.interpolation import interpolating_terms
-from gvpnet.fitting.interpolation_policy import _has_more_distinct
 from gvpnet.fitting.result import RunOptions, Sample
 from gvpnet.network import Network, Term
 from gvpnet.network.box import Box
@@ -90,4 +89,4 @@ def test_collinear_rows_sort_differently_along_each_direction():
 @pytest.mark.parametrize("distinct", [9, 10, 11, 50])
 def test_distinct_rows_are_counted_wherever_they_stand(distinct, copies):
     rows = np.repeat(np.arange(float(distinct)), copies)[:, None]
-    assert _has_more_distinct(rows, 10) == (distinct > 10)
+    assert has_more_distinct(rows, 10) == (distinct > 10)

@@ -106,6 +106,12 @@ def group_equal_rows(inputs: Floats, seed: int) -> Ordering:
     return Ordering(order, np.cumsum(first, dtype=np.float64), first)
 
 
+def has_more_distinct(rows: Floats, limit: int) -> bool:
+    """A long table's first rows usually settle it."""
+    parts = (rows[: 2 * limit], rows) if len(rows) > limit else ()
+    return any(len(group_equal_rows(part, 0).sizes) > limit for part in parts)
+
+
 def merge_rows(sample: Sample, groups: Ordering) -> Sample:
     """Return one row per group, with the group's mean target and total weight."""
     return Sample(

@@ -7,7 +7,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.gvp_leave_out import leave_one_out_predictions
-from gvpnet.fitting.gvp_rows import Ordering, group_equal_rows
+from gvpnet.fitting.gvp_rows import Ordering, group_equal_rows, has_more_distinct
 from gvpnet.fitting.interpolation import far_row_terms, interpolating_terms
 from gvpnet.fitting.repeats import are_coarse, by_design
 from gvpnet.fitting.result import Fit, RunOptions, Sample, Task
@@ -32,7 +32,7 @@ def with_interpolation(
     """Add interpolating terms unless, left to choose, they would cost too much."""
     if options.source:
         return _noted(fit, "The network does not pass through its rows, which were streamed.")
-    if not forced and _has_more_distinct(sample.inputs, _MOST_AUTOMATIC_ROWS):
+    if not forced and has_more_distinct(sample.inputs, _MOST_AUTOMATIC_ROWS):
         return _declined(fit, f"it would have to store more than {_MOST_AUTOMATIC_ROWS:,} of them")
     groups = group_equal_rows(sample.inputs, options.seed)
     rows = len(groups.sizes)
@@ -65,12 +65,6 @@ def with_interpolation(
             "The network passes through their mean.",
         )
     return fit
-
-
-def _has_more_distinct(rows: Floats, limit: int) -> bool:
-    """A long table's first rows usually settle it."""
-    parts = (rows[: 2 * limit], rows) if len(rows) > limit else ()
-    return any(len(group_equal_rows(part, 0).sizes) > limit for part in parts)
 
 
 def _noted(fit: Fit, note: str) -> Fit:

@@ -11,7 +11,7 @@ import numpy as np
 
 from gvpnet._types import Bools, Floats
 from gvpnet.fitting.far_values import SCREENED_ROWS, FarCells, FarValues, far_values, near_rows
-from gvpnet.fitting.gvp_rows import take_rows
+from gvpnet.fitting.gvp_rows import has_more_distinct, take_rows
 from gvpnet.fitting.result import Fit, RunOptions, Sample, Source
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.network.box import Box
@@ -59,7 +59,7 @@ def without_strays(
 
 def _are_strays(far: FarValues, sample: Sample, some: Sample, most: int) -> bool:
     rows = far.in_rows(sample.inputs)
-    if len(np.unique(np.hstack([sample.inputs[rows], sample.targets[rows]]), axis=0)) > most:
+    if has_more_distinct(np.hstack([sample.inputs[rows], sample.targets[rows]]), most):
         return False
     # Unusual targets, or a rare class, show that the far value has a real effect.
     theirs, others = sample.targets[rows], Box.around(sample.targets[~rows])

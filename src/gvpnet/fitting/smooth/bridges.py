@@ -44,7 +44,7 @@ def with_bridges(network: Network, problem: Problem) -> Network:
 
 
 def _values(curve: Curves, projections: Floats) -> Floats:
-    return curve.evaluate(curve.places(projections[None].copy()))[0][:, 0]
+    return curve.at(projections[None])[:, 0]
 
 
 def _gaps_are_wide(known: Floats) -> Bools:

@@ -152,9 +152,13 @@ class Curves:
         add_curves(places, self.tabulated.cubics, values, slopes)
         return values, slopes
 
+    def at(self, projections: Floats) -> Floats:
+        """Each curve's values at its own projections: shape (outputs, terms, points)."""
+        return self.evaluate(self.places(projections.copy()))[0]
+
     def values(self, features: Floats) -> Floats:
         """Shape (outputs, terms, rows)."""
-        return self.evaluate(self.places(self.directions @ features))[0]
+        return self.at(self.directions @ features)
 
     def variances(self, features: Floats) -> Floats:
         """Shape (terms,): how much each curve varies over these rows, summed over outputs."""
@@ -243,7 +247,7 @@ class Curves:
     def _are_plain(self, ranges: Floats, squeezes: Floats) -> Bools:
         even = basis.between(squeezed(ranges, squeezes))
         projections = released(even, squeezes)
-        return are_plain(self.evaluate(self.places(projections.copy()))[0], projections, even)
+        return are_plain(self.at(projections), projections, even)
 
 
 def split_fields(

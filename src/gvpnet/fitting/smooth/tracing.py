@@ -42,7 +42,7 @@ class _Ridge:
         total = np.zeros((len(self.parts[0].intercept), len(grid)))
         for part in self.parts:
             ratio = part.directions[0] @ first / (first @ first)
-            total += part.evaluate(part.places(ratio * grid[None]))[0][:, 0]
+            total += part.at(ratio * grid[None])[:, 0]
         return total
 
 
