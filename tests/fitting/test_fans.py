@@ -1,5 +1,7 @@
 """The process as thousands of curves, and on tables too long for a process of all the rows."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,9 +9,10 @@ from gvpnet import ParallelGVPRegressor
 from gvpnet.fitting.directions import even_directions
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.kriging import by_fans, by_waves, forms, stage
-from gvpnet.fitting.kriging.covariance import Scale, solve
+from gvpnet.fitting.kriging.covariance import Covariance, Scale, solve
 from gvpnet.fitting.kriging.fan import Fan
 from gvpnet.fitting.kriging.part import Part
+from gvpnet.fitting.kriging.selection import telling_rows
 from gvpnet.fitting.result import REGRESSION, RunOptions, Sample
 from gvpnet.fitting.smooth.problem import Problem
 
@@ -85,6 +88,58 @@ def test_a_part_is_the_end_of_the_table(rows, most_rows):
     problem = problem_of(X, X[:, 0])
     held = problem.frame.targets(Part.of(problem, most_rows).rows.targets.T)
     np.testing.assert_allclose(held[:, 0], X[problem.table.originals[-most_rows:], 0], atol=1e-12)
+
+
+def even_covariance(inputs):
+    scale = Scale(np.full(inputs, 2.0), 1.0, 1.0)
+    return Covariance(scale, replace(scale, variance=1e-9), np.full(inputs, 1e-9), 1e-8)
+
+
+def spike(X, centre):
+    return np.exp(-100 * ((X - centre) ** 2).sum(axis=1))
+
+
+def test_chosen_rows_gather_at_a_spike_and_avoid_the_folds():
+    X = np.random.default_rng(9).random((4000, 2))
+    problem = problem_of(X, np.c_[spike(X, 0.25), 1e-3 * spike(X, 0.75) + X[:, 0]], 2, 1 / 8)
+    part = telling_rows(replace(Part.of(problem, 100), room=0.5), even_covariance(2), 160)
+    assert (len(part), part.typical, part.folds, part.room) == (160, 60, [], 0.5)
+    outside = Part.of(problem, 3000).rows
+    assert len({*map(tuple, part.rows.inputs)} & {*map(tuple, outside.inputs)}) == 160
+    hard = part.rows.inputs[60:] * X.std(axis=0) + X.mean(axis=0)
+    assert np.mean(spike(hard, 0.25) > 0.01) > 1.5 * np.mean(spike(X, 0.25) > 0.01)
+    # The other output is far easier, yet has its say.
+    alone = telling_rows(part.of_outputs(np.array([0])), even_covariance(2), 160)
+    assert len({*map(tuple, part.rows.inputs)} - {*map(tuple, alone.rows.inputs)}) > 20
+
+
+def test_chosen_rows_predict_better_than_random_ones_and_their_error_is_that_of_typical_rows():
+    X = np.random.default_rng(10).random((4000, 2))
+    problem, covariance = problem_of(X, spike(X, 0.4), 2, 1 / 8), even_covariance(2)
+    random, new = Part.of(problem, 200), Part.of(problem, 4000).rows.take(slice(1000))
+    chosen, errors = telling_rows(random, covariance, 200), []
+    for rows in random.rows, chosen.rows:
+        solved, root = rows.solve(covariance, covariance.noise, 1)
+        predicted = covariance.smooth_part(new.inputs, rows.inputs) @ solved
+        errors.append(np.sqrt(np.mean((predicted - new.targets) ** 2)))
+    assert errors[1] < errors[0] / 2
+    misses = []
+    for row in range(chosen.typical):
+        rest = rows.take(np.delete(np.arange(200), row))
+        between = covariance.smooth_part(rows.inputs[[row]], rest.inputs)
+        between += covariance.rough_part(rows.ranks[[row]], rest.ranks)
+        misses.append(between @ rest.solve(covariance, covariance.noise, 1)[0] - rows.targets[row])
+    assert chosen.errors(solved, root) == pytest.approx(np.sqrt(np.mean(np.square(misses))), 1e-3)
+
+
+@pytest.mark.parametrize("count", [300, 350, 400, 500])
+def test_with_no_rows_to_spare_a_process_takes_the_end_of_the_table(count):
+    X = np.random.default_rng(11).random((400, 2))
+    problem = problem_of(X, X[:, 0], 2, 1 / 8)
+    part = telling_rows(Part.of(problem, 100), even_covariance(2), count)
+    end = Part.of(problem, count)
+    assert (part.typical, part.folds) == (None, end.folds)
+    np.testing.assert_array_equal(part.rows.inputs, end.rows.inputs)
 
 
 def test_a_peak_in_five_inputs_gets_the_directions_that_it_needs():

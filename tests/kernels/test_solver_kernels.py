@@ -24,12 +24,23 @@ def test_triangular_routines_match_dense_ones(size):
     lower = np.linalg.cholesky(matrix + np.diag(diagonal))
     root = lapack.inverse_root(matrix, diagonal, 1e-15)
     np.testing.assert_allclose(root, np.linalg.inv(lower), atol=1e-10)
+    np.testing.assert_array_equal(lapack.inverse_root_in_place(matrix.copy, diagonal, 1e-15), root)
     np.testing.assert_allclose(lapack.factor(matrix, diagonal, 1e-15), lower, atol=1e-10)
     solution = lapack.solve(lower @ lower.T, diagonal, 1e-15)
     np.testing.assert_allclose(lower @ lower.T @ solution, diagonal, atol=1e-10)
     for transposed, expected in (False, root @ other), (True, root.T @ other):
         lapack.multiply_in_place(root, product := other.copy(), transposed=transposed)
         np.testing.assert_allclose(product, expected, atol=1e-12)
+
+
+def test_a_root_in_place_shares_memory_unless_the_matrix_needs_more_jitter():
+    matrix, none = np.eye(3) + 1, np.zeros(3)
+    assert np.shares_memory(lapack.inverse_root_in_place(lambda: matrix, none, 1e-15), matrix)
+    indefinite = 4 - 1e-6 * np.eye(3)
+    np.testing.assert_array_equal(
+        lapack.inverse_root_in_place(indefinite.copy, none, 1e-15),
+        lapack.inverse_root(indefinite, none, 1e-15),
+    )
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

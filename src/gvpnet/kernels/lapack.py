@@ -6,7 +6,7 @@ fastest. The others are C-ordered, and of a symmetric one only the upper triangl
 """
 
 import ctypes
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -70,20 +70,36 @@ def inverse_root(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
     return root
 
 
+def inverse_root_in_place(build: Callable[[], Floats], diagonal: Floats, jitter: float) -> Floats:
+    """The same in the matrix's own memory. It is built again if rounding calls for more jitter."""
+    upper = build()
+    fill_upper(upper, diagonal, jitter, upper)
+    if not _factored(upper):
+        del upper
+        return inverse_root(build(), diagonal, jitter)
+    _invert_block(_address(upper), len(upper), max(len(upper), 1))
+    return upper.T
+
+
 def factor(matrix: Floats, diagonal: Floats, jitter: float) -> Floats:
     """The Cholesky factor of ``matrix + diag(diagonal)``.
 
     It adds as much jitter as rounding makes necessary.
     """
-    size, failed, upper = len(matrix), ctypes.c_int(), np.empty(matrix.shape)
+    upper = np.empty(matrix.shape)
     for added, share in _remedies(matrix, diagonal, jitter):
         fill_upper(np.ascontiguousarray(matrix), added, share, upper)
-        _routine("lapack", "dpotrf", 5)(
-            b"L", _int(size), _address(upper), _int(max(size, 1)), ctypes.byref(failed)
-        )
-        if not failed.value:
+        if _factored(upper):
             return upper.T
     raise np.linalg.LinAlgError("the curvature of the fit is not finite")
+
+
+def _factored(upper: Floats) -> bool:
+    size, failed = len(upper), ctypes.c_int()
+    _routine("lapack", "dpotrf", 5)(
+        b"L", _int(size), _address(upper), _int(max(size, 1)), ctypes.byref(failed)
+    )
+    return not failed.value
 
 
 def _remedies(matrix: Floats, diagonal: Floats, jitter: float) -> Iterator[tuple[Floats, float]]:

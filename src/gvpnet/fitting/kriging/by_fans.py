@@ -8,7 +8,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.directions import even_directions
-from gvpnet.fitting.kriging.covariance import Scale, leave_one_out_errors, solve
+from gvpnet.fitting.kriging.covariance import Scale
 from gvpnet.fitting.kriging.fan import Fan
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Process, ScaleCurves
@@ -41,9 +41,9 @@ def fit_fans(part: Part, tuning: Tuning, seed: int, wanted: Floats) -> Process |
     scales = [broad, fine] if fine.variance > covariance.noise else [broad]
     fans = [draw(scale, _FEWEST_DIRECTIONS) for scale in scales]
     noise = covariance.noise_beside(sum(fan.variance for fan in fans))
-    noises = (noise + sum(fan.jaggedness for fan in fans)) / rows.weights
-    exact, root = solve(covariance.matrix(rows.inputs, rows.ranks, n_jobs), noises, rows.targets)
-    errors = leave_one_out_errors((exact, root))
+    noise += sum(fan.jaggedness for fan in fans)
+    exact, root = rows.solve(covariance, noise, n_jobs)
+    errors = part.errors(exact, root)
     if not (errors < wanted).any():
         return None
     fans = list(map(draw, scales, _direction_counts(fans, exact, part)))
@@ -52,7 +52,9 @@ def fit_fans(part: Part, tuning: Tuning, seed: int, wanted: Floats) -> Process |
         rough = covariance.rough_times(rows.ranks, forces)
         return sum((fan.times(forces, n_jobs) for fan in fans), rough)
 
-    solved, held_out = _solve_with_folds(signal, noises, root, part, _SETTLED * errors)
+    solved, held_out = _solve_with_folds(
+        signal, noise / rows.weights, root, part, _SETTLED * errors
+    )
     curves: list[ScaleCurves] = [partial(_curves, fan, solved) for fan in fans]
     return Process.of(part, tuning, curves, solved, held_out, errors)
 

@@ -6,14 +6,8 @@ from functools import partial
 import numpy as np
 
 from gvpnet._types import Floats
-from gvpnet.fitting.kriging.covariance import (
-    Covariance,
-    held_out_means,
-    leave_one_out_errors,
-    solve,
-)
+from gvpnet.fitting.kriging.covariance import Covariance, held_out_means, solve
 from gvpnet.fitting.kriging.distilling import Mean, distilled
-from gvpnet.fitting.kriging.likelihood import Block
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Process, ScaleCurves
 from gvpnet.fitting.kriging.spectrum import Spectrum
@@ -26,13 +20,15 @@ MOST_ROWS = 2500
 def fit_waves(part: Part, tuning: Tuning, seed: int) -> Process:
     covariance, rows, rng = tuning.covariance, part.rows, np.random.default_rng([seed, len(part)])
     spectrum = Spectrum.draw(covariance, rows.inputs, rng, part.problem.n_jobs)
-    mean = distilled(_through_rows(covariance, spectrum, rows), covariance, spectrum, rows, rng)
+    mean = distilled(_through_rows(covariance, spectrum, part), covariance, spectrum, rows, rng)
     held_out = held_out_means(rows.targets, mean.solved, mean.root, part.folds)
     scales: list[ScaleCurves] = [
         partial(_curves, waves, coefficients, part.reach(waves.directions))
         for waves, coefficients in zip(spectrum.scales, mean.coefficients, strict=True)
     ]
-    return Process.of(part, tuning, scales, mean.solved, held_out, mean.errors)
+    return Process.of(
+        part, tuning, scales, mean.solved, held_out, part.errors(mean.solved, mean.root)
+    )
 
 
 def _curves(
@@ -41,27 +37,26 @@ def _curves(
     return waves.unit_curves(coefficients * shares, reaches, tolerance)
 
 
-def _through_rows(covariance: Covariance, spectrum: Spectrum, rows: Block) -> Mean:
+def _through_rows(covariance: Covariance, spectrum: Spectrum, part: Part) -> Mean:
     """The mean of the process that the waves themselves make."""
+    rows = part.rows
     matrix = covariance.rough_part(rows.ranks, rows.ranks)
-    matrix += spectrum.gram(rows.inputs)
-    solved, root = _solve_with_best_noise(matrix, spectrum.noise / rows.weights, rows.targets)
+    spectrum.add_gram(rows.inputs, matrix)
+    solved, root = _solve_with_best_noise(matrix, spectrum.noise / rows.weights, part)
     return Mean(solved, root, spectrum.coefficients(rows.inputs, solved))
 
 
-def _solve_with_best_noise(
-    matrix: Floats, noises: Floats, targets: Floats
-) -> tuple[Floats, Floats]:
+def _solve_with_best_noise(matrix: Floats, noises: Floats, part: Part) -> tuple[Floats, Floats]:
     """The waves only approximate the covariance, which can act like more noise."""
-    best = solve(matrix, noises, targets)
+    best = solve(matrix, noises, part.rows.targets)
     for _ in range(3):
-        misses = leave_one_out_errors(best)
+        misses, noise = part.errors(*best), (best[0] * noises[:, None])[: part.typical]
         # Noise that makes up most of the error is already large enough.
-        if (np.sqrt(np.mean((best[0] * noises[:, None]) ** 2, axis=0)) >= misses / 2).all():
+        if (np.sqrt(np.mean(noise**2, axis=0)) >= misses / 2).all():
             break
         noises = noises * (100 if noises.mean() < 1e-7 else 6)
-        trial = solve(matrix, noises, targets)
-        if leave_one_out_errors(trial).sum() >= misses.sum():
+        trial = solve(matrix, noises, part.rows.targets)
+        if part.errors(*trial).sum() >= misses.sum():
             break
         best = trial
     return best

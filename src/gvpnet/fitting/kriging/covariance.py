@@ -14,6 +14,8 @@ from gvpnet._types import Floats
 from gvpnet.kernels import lapack
 from gvpnet.kernels.threads import map_threads, row_chunks
 
+JITTER = 1e-15
+
 _STRIP = 64
 
 
@@ -74,7 +76,8 @@ class Covariance:
 
     def rough_part(self, ranks: Floats, others: Floats) -> Floats:
         """Brownian motion along each input's ranks, which run from 0 to 1."""
-        return self.rough.sum() - cdist(ranks * self.rough, others * self.rough, "cityblock")
+        gaps = cdist(ranks * self.rough, others * self.rough, "cityblock")
+        return np.subtract(self.rough.sum(), gaps, out=gaps)
 
     def rough_times(self, ranks: Floats, forces: Floats) -> Floats:
         """``rough_part(ranks, ranks) @ forces``, without the matrix."""
@@ -103,9 +106,13 @@ def rough_sums(ranks: Floats, forces: Floats) -> Floats:
 
 def solve(matrix: Floats, diagonal: Floats, targets: Floats) -> tuple[Floats, Floats]:
     """For ``matrix + diag(diagonal)``: the solution, and the R for which R'R is the inverse."""
-    root = lapack.inverse_root(matrix, diagonal, 1e-15)
-    # Through the root, because rounding in the inverse itself would swamp a noise-free fit.
-    return root.T @ (root @ targets), root
+    root = lapack.inverse_root(matrix, diagonal, JITTER)
+    return through_root(root, targets), root
+
+
+def through_root(root: Floats, targets: Floats) -> Floats:
+    """Rounding in the inverse itself would swamp a noise-free fit."""
+    return root.T @ (root @ targets)
 
 
 def held_out_means(targets: Floats, solved: Floats, root: Floats, folds: list[slice]) -> Floats:

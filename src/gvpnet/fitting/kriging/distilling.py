@@ -41,8 +41,7 @@ def distilled(
     inputs, rival = rows.inputs, direct.errors
     if len(inputs) > _MOST_ROWS:
         return direct
-    matrix = covariance.matrix(inputs, rows.ranks, spectrum.n_jobs)
-    solved, root = solve(matrix, covariance.noise / rows.weights, rows.targets)
+    solved, root = rows.solve(covariance, covariance.noise, spectrum.n_jobs)
     errors = leave_one_out_errors((solved, root))
     if _ratio(errors, rival) > _WORTHWHILE:
         return direct
@@ -51,7 +50,8 @@ def distilled(
     points = np.vstack([inputs, np.column_stack(made_up)])
     taught, checked = np.split(covariance.smooth_part(points, inputs) @ solved, [_POINTS])
     lessons, checks = np.split(points, [_POINTS])
-    forces = solve(spectrum.gram(lessons), np.full(_POINTS, spectrum.noise), taught)[0]
+    spectrum.add_gram(lessons, matrix := np.zeros((_POINTS, _POINTS)))
+    forces = solve(matrix, np.full(_POINTS, spectrum.noise), taught)[0]
     coefficients = spectrum.coefficients(lessons, forces)
     learned = spectrum.values(checks, coefficients)
     strays = np.sqrt(np.mean((learned - checked) ** 2, axis=0))

@@ -7,10 +7,11 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging import by_fans, by_waves
-from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, solve
+from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, through_root
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Process
-from gvpnet.fitting.kriging.tuning import Tuning
+from gvpnet.fitting.kriging.selection import telling_rows
+from gvpnet.fitting.kriging.tuning import Tuning, retuned
 
 _FINEST_FAN_ERROR = 1e-3
 """Below this RMSE, a fan's straight pieces err more than waves do."""
@@ -29,7 +30,8 @@ def waves_or_fans(part: Part, tuning: Tuning, waves: Process, rival: Floats, see
     wanted[np.minimum(waves.errors, rival[part.outputs]) < _FINEST_FAN_ERROR] = 0.0
     if not (by_fans.suit(part) and wanted.any()):
         return waves
-    fans = by_fans.fit_fans(part, tuning, seed, wanted)
+    longer = telling_rows(part, tuning.covariance, by_fans.MOST_ROWS)
+    fans = by_fans.fit_fans(longer, tuning, seed, wanted)
     if fans and np.mean(fans.held_out_errors() / waves.held_out_errors()) < _WORTH_KEEPING:
         return fans
     return waves
@@ -37,21 +39,22 @@ def waves_or_fans(part: Part, tuning: Tuning, waves: Process, rival: Floats, see
 
 def of_long_table(part: Part, tuning: Tuning, rival: Floats, seed: int) -> Process | None:
     forecast, wanted = _forecast(part, tuning.covariance), rival[part.outputs]
-    if by_fans.suit(part) and (forecast > _COARSE_ERROR).all():
-        return by_fans.fit_fans(part, tuning, seed, wanted) if (forecast < wanted).any() else None
-    if not (_LOSS_AS_TERMS * forecast < wanted).any():
+    coarse = by_fans.suit(part) and (forecast > _COARSE_ERROR).all()
+    if not (forecast * (1.0 if coarse else _LOSS_AS_TERMS) < wanted).any():
         return None
-    shorter = Part.of(part.problem, by_waves.MOST_ROWS, part.outputs)
-    return waves_or_fans(part, tuning, by_waves.fit_waves(shorter, tuning, seed), rival, seed)
+    part = telling_rows(part, tuning.covariance, (by_fans if coarse else by_waves).MOST_ROWS)
+    tuning = retuned(tuning, part.rows, part.problem.n_jobs)
+    if coarse:
+        return by_fans.fit_fans(part, tuning, seed, wanted)
+    return waves_or_fans(part, tuning, by_waves.fit_waves(part, tuning, seed), rival, seed)
 
 
 def _forecast(part: Part, covariance: Covariance) -> Floats:
     """Each output's RMSE with all the part's rows, from how it falls as fewer rows are doubled."""
-    rows, some, half = part.rows, slice(_FORECAST_ROWS), slice(_FORECAST_ROWS // 2)
-    matrix = covariance.matrix(rows.inputs[some], rows.ranks[some], part.problem.n_jobs)
-    solved, root = solve(matrix, covariance.noise / rows.weights[some], rows.targets[some])
+    rows, half = part.rows.take(slice(_FORECAST_ROWS)), slice(_FORECAST_ROWS // 2)
+    solved, root = rows.solve(covariance, covariance.noise, part.problem.n_jobs)
     inner = root[half, half]
     errors = leave_one_out_errors((solved, root))
-    before = leave_one_out_errors((inner.T @ (inner @ rows.targets[half]), inner))
+    before = leave_one_out_errors((through_root(inner, rows.targets[half]), inner))
     fall = np.minimum(errors / (before + 1e-300), 1.0)
     return errors * fall ** np.log2(len(part) / _FORECAST_ROWS)

@@ -11,7 +11,15 @@ import numpy as np
 
 from gvpnet._lazy import cached_property
 from gvpnet._types import Floats, Ints
-from gvpnet.fitting.kriging.covariance import Covariance, Scale, leave_one_out_errors, solve
+from gvpnet.fitting.kriging.covariance import (
+    JITTER,
+    Covariance,
+    Scale,
+    leave_one_out_errors,
+    solve,
+    through_root,
+)
+from gvpnet.kernels import lapack
 from gvpnet.kernels.threads import map_threads
 
 _ONE_BLOCK_ROWS = 420
@@ -28,14 +36,24 @@ class Block:
     targets: Floats
     weights: Floats
 
-    def split(self) -> list["Block"]:
+    def split(self, size: int = _BLOCK_ROWS, most: int = _MOST_BLOCKS) -> list["Block"]:
         """A few blocks of neighbours, from all over these rows."""
         rows = np.arange(len(self.weights))
-        count = 1 if len(rows) <= _ONE_BLOCK_ROWS else -(-len(rows) // _BLOCK_ROWS)
+        count = 1 if len(rows) <= _ONE_BLOCK_ROWS else -(-len(rows) // size)
         parts = _neighbourhoods(self.ranks, rows, count)
-        chosen = np.linspace(0, count - 1, min(count, _MOST_BLOCKS)).round().astype(int)
-        arrays = self.inputs, self.ranks, self.targets, self.weights
-        return [Block(*(array[parts[index]] for array in arrays)) for index in chosen]
+        chosen = np.linspace(0, count - 1, min(count, most)).round().astype(int)
+        return [self.take(parts[index]) for index in chosen]
+
+    def take(self, rows: Ints | slice) -> "Block":
+        return Block(self.inputs[rows], self.ranks[rows], self.targets[rows], self.weights[rows])
+
+    def solve(
+        self, covariance: Covariance, noise: float, n_jobs: int | None
+    ) -> tuple[Floats, Floats]:
+        """What ``solve`` returns for the exact process, in the memory of one matrix."""
+        build = partial(covariance.matrix, self.inputs, self.ranks, n_jobs)
+        root = lapack.inverse_root_in_place(build, noise / self.weights, JITTER)
+        return through_root(root, self.targets), root
 
     @cached_property
     def nearness(self) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from gvpnet._types import Floats, Ints
-from gvpnet.fitting.kriging.covariance import Covariance, rough_sums
+from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, rough_sums
 from gvpnet.fitting.kriging.likelihood import Block
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
@@ -22,6 +22,8 @@ class Part:
     """The table's outputs that are the rows' targets."""
     room: float = 1.0
     """The share that it may take of the usual number of terms."""
+    typical: int | None = None
+    """If rows were chosen for being hard: the number that lead them, and were not."""
 
     @classmethod
     def of(cls, problem: Problem, most_rows: int, outputs: Ints | None = None) -> "Part":
@@ -50,6 +52,10 @@ class Part:
 
     def __len__(self) -> int:
         return len(self.rows.weights)
+
+    def errors(self, solved: Floats, root: Floats) -> Floats:
+        """From what ``solve`` returned: each output's leave-one-out RMSE on the typical rows."""
+        return leave_one_out_errors((solved[: self.typical], root[:, : self.typical]))
 
     def reach(self, directions: Floats) -> Floats:
         """Where the curves along these directions begin and end."""

@@ -9,11 +9,11 @@ import numpy as np
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.covariance import Covariance
 from gvpnet.fitting.kriging.waves import Plan, Waves
-from gvpnet.kernels import lapack
-from gvpnet.kernels.threads import map_threads, sum_threads
+from gvpnet.kernels.threads import map_threads, row_chunks
 
 _NOISY = 1e-3
 _PIECES = 4
+_STRIP = 128
 _EXACT_PLAN, _NOISY_PLAN, _FINE_PLAN = Plan(256, 2560), Plan(128, 1280), Plan(256, 3072)
 
 
@@ -37,14 +37,16 @@ class Spectrum:
             scales.append(quick)
         return cls(scales, covariance.noise_beside(sum(waves.variance for waves in scales)), n_jobs)
 
-    def gram(self, inputs: Floats) -> Floats:
-        """The upper triangle of the covariance between these rows."""
-        matrix = np.zeros((len(inputs),) * 2)
+    def add_gram(self, inputs: Floats, matrix: Floats) -> None:
+        """Add the covariance between these rows to the upper triangle, a strip at a time."""
+
+        def add(features: Floats, strip: slice) -> None:
+            matrix[strip, strip.start :] += features[strip] @ features[strip.start :].T
+
+        strips = row_chunks(len(inputs), _STRIP)
         for waves in self.scales:
-            matrix += sum_threads(
-                lambda own: lapack.gram(own()), self._features(waves, inputs), self.n_jobs
-            )
-        return matrix
+            for own in self._features(waves, inputs):
+                map_threads(partial(add, own(n_jobs=self.n_jobs)), strips, self.n_jobs)
 
     def coefficients(self, inputs: Floats, solved: Floats) -> list[Floats]:
         """For each scale, the heights of waves that add up to the covariance times ``solved``."""
@@ -61,7 +63,7 @@ class Spectrum:
         pairs = zip(self.scales, coefficients, strict=True)
         return np.sum([waves.features(inputs) @ own for waves, own in pairs], axis=0)
 
-    def _features(self, waves: Waves, inputs: Floats) -> list[Callable[[], Floats]]:
+    def _features(self, waves: Waves, inputs: Floats) -> list[Callable[..., Floats]]:
         """Makers of a few directions' features, since all at once would take 200 MB or more.
 
         They are in single precision, where the noise hides its rounding.

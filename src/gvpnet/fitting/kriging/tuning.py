@@ -10,6 +10,7 @@ from gvpnet.fitting.kriging.covariance import Covariance
 from gvpnet.fitting.kriging.likelihood import Block, Likelihood
 
 _MOST_STEPS = 30
+_LARGE_BLOCKS = 700, 3
 _LONGEST_STEP = 3.0
 _FIRST_DAMPING = 2.0
 _NEGLIGIBLE_GAIN, _NEGLIGIBLE_NOISY_GAIN = 4e-3, 1e-2
@@ -60,16 +61,28 @@ class Race:
 
 def tune(rows: Block, race: Race, n_jobs: int | None) -> Tuning | None:
     """Give up once the race is lost."""
-    count, blocks = rows.inputs.shape[1], rows.split()
+    return _descend(rows.split(), None, race, n_jobs)
+
+
+def retuned(tuning: Tuning, rows: Block, n_jobs: int | None) -> Tuning:
+    """Go on in larger blocks, which show more of what thousands of rows can resolve."""
+    return _descend(rows.split(*_LARGE_BLOCKS), tuning.logs, Race(), n_jobs) or tuning
+
+
+def _descend(
+    blocks: list[Block], start: Floats | None, race: Race, n_jobs: int | None
+) -> Tuning | None:
+    count = blocks[0].inputs.shape[1]
     broad, fine = (-np.log(2.0 * count), -20.0, 8.0), (np.log(8.0 / count), -12.0, 10.0)
     starts = [broad] * count + [fine] * count + [_ROUGH] * count + [_NOISE, _SHAPE, _FINE]
     logs, lower, upper = np.transpose(starts)
+    logs = logs if start is None else start
     deviations = (np.eye(count) - 1 / count) / _SPREAD**2
     prior = block_diag(deviations, deviations, deviations, np.zeros((3, 3)))
     best, damping = Likelihood(logs, blocks, n_jobs), _FIRST_DAMPING
     gradient, information = best.slopes()
     race.steps.append(best.leave_one_out_errors())
-    swapped = False
+    swapped = start is not None
     for _ in range(_MOST_STEPS):
         pull = -gradient - 2 * prior @ logs
         free = np.where(pull > 0, logs < upper, logs > lower)
@@ -96,7 +109,7 @@ def tune(rows: Block, race: Race, n_jobs: int | None) -> Tuning | None:
         if gain > 0:
             gradient, information = best.slopes()
     determined = np.linalg.solve(information + 2 * prior + np.eye(len(logs)), information).trace()
-    optimism = determined / (best.rows * rows.targets.shape[1])
+    optimism = determined / (best.rows * blocks[0].targets.shape[1])
     return Tuning(logs, optimism)
 
 
