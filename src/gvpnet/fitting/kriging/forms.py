@@ -22,6 +22,9 @@ _WORTH_TRYING, _WORTH_KEEPING = 0.7, 0.9
 _FORECAST_ROWS = 1500
 _LOSS_AS_TERMS = 2.0
 """As terms, a nearly exact process errs about this many times as much."""
+_WORTH_MIXING = 1.25
+"""Over the rival's RMSE. Leaving a row out overstates the error, as chosen rows keep away from it,
+and a process that is only as good as its rival still improves their mixture."""
 
 
 def waves_or_fans(part: Part, tuning: Tuning, waves: Process, rival: Floats, seed: int) -> Process:
@@ -45,7 +48,7 @@ def of_long_table(part: Part, tuning: Tuning, rival: Floats, seed: int) -> Proce
     part = telling_rows(part, tuning.covariance, (by_fans if coarse else by_waves).MOST_ROWS)
     tuning = retuned(tuning, part.rows, part.problem.n_jobs)
     if coarse:
-        return by_fans.fit_fans(part, tuning, seed, wanted)
+        return by_fans.fit_fans(part, tuning, seed, _WORTH_MIXING * wanted)
     return waves_or_fans(part, tuning, by_waves.fit_waves(part, tuning, seed), rival, seed)
 
 

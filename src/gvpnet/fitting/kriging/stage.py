@@ -19,7 +19,7 @@ _MOST_INPUTS = 40
 _MOST_ROWS_SIDE_BY_SIDE = 1000
 """Longer fits share their own work between threads, and two at once would double the memory."""
 _TINY_ERROR = 0.01
-_LONG_RACE = 1.5
+_LONG_RACE = 3.0
 """Tuning's small blocks err more, the longer the table that they are cut from."""
 
 
