@@ -13,6 +13,7 @@ from gvpnet.fitting.kriging.covariance import Covariance, Scale, solve
 from gvpnet.fitting.kriging.fan import Fan
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.selection import telling_rows
+from gvpnet.fitting.local.nearness import Nearness
 from gvpnet.fitting.result import REGRESSION, RunOptions, Sample
 from gvpnet.fitting.smooth.problem import Problem
 
@@ -160,9 +161,9 @@ def short_limits(monkeypatch):
     monkeypatch.setattr(forms, "_FORECAST_ROWS", 400)
 
 
-def long_process(problem, rival_error, patterned=True):
-    targets = problem.all_judges().targets
-    return stage.process_of_long_table(problem, targets + rival_error, patterned, RunOptions())
+def long_process(problem, rival_error, alike=0.5):
+    targets, nearness = problem.all_judges().targets, Nearness(np.ones(1), alike) if alike else None
+    return stage.process_of_long_table(problem, targets + rival_error, nearness, RunOptions())
 
 
 @pytest.mark.parametrize(
@@ -186,9 +187,19 @@ def test_a_long_tables_held_out_error_is_about_that_of_new_rows(rows, folds, sha
 def test_a_long_table_gets_no_process_that_would_not_win():
     rng = np.random.default_rng(7)
     X = rng.random((1500, 5))
-    assert long_process(problem_of(X, peak(X)), 0.1, patterned=False) is None
+    assert long_process(problem_of(X, peak(X)), 0.1, alike=None) is None
     assert long_process(problem_of(X, peak(X)), 1e-4) is None
     assert long_process(problem_of(X, peak(X) + 0.1 * rng.normal(size=1500)), 0.3) is None
+
+
+@pytest.mark.parametrize(("rows", "alike"), [(750, None), (1500, 0.05)])
+@pytest.mark.usefixtures("short_limits")
+def test_a_noisy_long_table_gets_a_process_only_for_a_clear_gain(rows, alike):
+    rng = np.random.default_rng(12)
+    X = rng.random((rows, 5))
+    problem = problem_of(X, peak(X) + 0.1 * peak(X).std() * rng.normal(size=rows), 2, 1 / 8)
+    assert problem.errors_of(long_process(problem, 0.2, alike).held_out) < 0.14
+    assert long_process(problem, 0.11, alike) is None
 
 
 def test_a_few_more_runs_than_a_whole_process_takes_do_not_spoil_the_fit():

@@ -114,11 +114,11 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     if not kriging or _leaves_room(problem, process, squares):
         options.progress("Fitting local terms", 0.88)
         judged = [partial(part.predict, lines, share, mixture) for part in finished]
-        network, held_out, patterned = with_local_terms(
+        network, held_out, nearness = with_local_terms(
             problem, network, held_out, judged, importance, options.seed
         )
         if not kriging:
-            process = process_of_long_table(problem, held_out, patterned, options)
+            process = process_of_long_table(problem, held_out, nearness, options)
     if process:
         network, held_out, shares = blend(network, held_out, process)
         ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)

@@ -22,6 +22,8 @@ _WORTH_TRYING, _WORTH_KEEPING = 0.7, 0.9
 _FORECAST_ROWS = 1500
 _LOSS_AS_TERMS = 2.0
 """As terms, a nearly exact process errs about this many times as much."""
+_MARGIN_IF_NOISY = 1.17
+"""The forecast runs low as the error nears the noise, and fans make a fit three times as long."""
 _WORTH_MIXING = 1.25
 """Over the rival's RMSE. Leaving a row out overstates the error, as chosen rows keep away from it,
 and a process that is only as good as its rival still improves their mixture."""
@@ -40,10 +42,14 @@ def waves_or_fans(part: Part, tuning: Tuning, waves: Process, rival: Floats, see
     return waves
 
 
-def of_long_table(part: Part, tuning: Tuning, rival: Floats, seed: int) -> Process | None:
+def of_long_table(
+    part: Part, tuning: Tuning, rival: Floats, likely: bool, seed: int
+) -> Process | None:
+    """``likely`` says that there are other signs of little noise than the forecast."""
     forecast, wanted = _forecast(part, tuning.covariance), rival[part.outputs]
     coarse = by_fans.suit(part) and (forecast > _COARSE_ERROR).all()
-    if not (forecast * (1.0 if coarse else _LOSS_AS_TERMS) < wanted).any():
+    margin = (1.0 if likely else _MARGIN_IF_NOISY) if coarse else _LOSS_AS_TERMS
+    if not (margin * forecast < wanted).any():
         return None
     part = telling_rows(part, tuning.covariance, (by_fans if coarse else by_waves).MOST_ROWS)
     tuning = retuned(tuning, part.rows, part.problem.n_jobs)

@@ -9,6 +9,7 @@ from gvpnet.fitting.kriging.output_groups import tuned_groups
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Kriging, Process
 from gvpnet.fitting.kriging.tuning import Race, Tuning, tune
+from gvpnet.fitting.local.nearness import Nearness
 from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.kernels.team import ahead
@@ -55,21 +56,24 @@ def begin_process(problem: Problem, seed: int) -> Callable[[Floats], Kriging | N
 
 
 def process_of_long_table(
-    problem: Problem, held_out: Floats, patterned: bool, options: RunOptions
+    problem: Problem, held_out: Floats, nearness: Nearness | None, options: RunOptions
 ) -> Kriging | None:
     """A process of a few thousand of the rows, if that promises to beat these predictions.
 
-    So few rows can only win where there is little noise: where the errors are ``patterned``, with
-    neighbours' much alike, or are tiny.
+    With only some of the rows, it can win only where the errors are not all noise: where
+    neighbours' are alike, or they are tiny.
     """
     if len(problem.table) <= by_waves.MOST_ROWS or not _is_plain_regression(problem):
         return None
     rival = problem.errors_of(held_out)
-    if not (patterned or rival[problem.frame.target_scales > 0].min() < _TINY_ERROR):
+    tiny = rival[problem.frame.target_scales > 0].min() < _TINY_ERROR
+    if not (nearness or tiny or len(problem.table) <= by_fans.MOST_ROWS):
         return None
+    likely = tiny or (nearness and nearness.is_strong)
     options.progress("Fitting a Gaussian process", 0.89)
     groups = tuned_groups(Part.of(problem, by_fans.MOST_ROWS), _LONG_RACE * rival)
-    return Kriging.of(problem, [forms.of_long_table(*own, rival, options.seed) for own in groups])
+    fit = partial(forms.of_long_table, rival=rival, likely=bool(likely), seed=options.seed)
+    return Kriging.of(problem, [fit(*own) for own in groups])
 
 
 def _by_groups(whole: Part, seed: int, rival: Floats) -> Kriging | None:

@@ -42,17 +42,17 @@ def with_local_terms(
     member_fits: Sequence[Callable[[Chunk], Floats]],
     importance: Floats,
     seed: int,
-) -> tuple[Network, Floats, bool]:
+) -> tuple[Network, Floats, Nearness | None]:
     """Return the network and its standardised held-out predictions, with any local terms added.
 
-    The last result says whether neighbours' residuals were very alike, so that little was noise.
+    The last result says how alike neighbours' residuals were, if they were at all.
     ``member_fits`` predict without each fold, and ``importance`` ranks the inputs.
     """
     frame, n_jobs = problem.frame, problem.n_jobs
     few = len(problem.table) < _FEWEST_ROWS or len(problem.folds) < 2
     free = np.flatnonzero(frame.form.signs[: frame.n_mixed] == 0)
     if few or not len(free) or frame.form.outputs > _MOST_OUTPUTS:
-        return network, held_out, False
+        return network, held_out, None
     most = min(_MOST_ROWS, _MOST_CELLS // frame.form.outputs)
     rows = Chunk.join(problem.everything().head(max(most, problem.folds[-1].stop)))
     predicted = network.predict(problem.table.take(slice(len(rows))).inputs, n_jobs)
@@ -61,14 +61,14 @@ def with_local_terms(
     inputs = rows.features[used].T.copy()
     residuals = _residuals(rows, fitted, frame.form)
     if not (nearness := find_nearness(inputs, importance[used], residuals, n_jobs)):
-        return network, held_out, False
+        return network, held_out, None
 
     process = _Process.of(inputs, nearness, problem, seed)
     fits = map_threads(lambda fit: fit(rows), member_fits, n_jobs)
     changes, posteriors = process.solved(rows, [*fits, fitted], problem.folds)
     best, helps = _best_change(problem.all_judges(), held_out, changes, frame.form.loss)
     if not helps.any():
-        return network, held_out, nearness.is_strong
+        return network, held_out, nearness
     chosen = zip(posteriors, _VARIANCES[best], strict=True)
     solutions = [posterior.solution(variance) for posterior, variance in chosen] * helps[:, None]
     axes = np.eye(frame.n_mixed)[used]
@@ -77,7 +77,7 @@ def with_local_terms(
         for loadings, knots, values in process.bands.curves(solutions)
     ]
     held_out = held_out + changes[best, np.arange(len(best))] * helps[:, None]
-    return replace(network, terms=(*network.terms, *terms)), held_out, nearness.is_strong
+    return replace(network, terms=(*network.terms, *terms)), held_out, nearness
 
 
 def _residuals(rows: Chunk, fitted: Floats, form: Form) -> Residuals:
