@@ -200,6 +200,7 @@ def test_a_noisy_long_table_gets_a_process_only_for_a_clear_gain(rows, alike):
     problem = problem_of(X, peak(X) + 0.1 * peak(X).std() * rng.normal(size=rows), 2, 1 / 8)
     assert problem.errors_of(long_process(problem, 0.2, alike).held_out) < 0.14
     assert long_process(problem, 0.11, alike) is None
+    assert long_process(problem, 0.5, alike) is None
 
 
 def test_a_few_more_runs_than_a_whole_process_takes_do_not_spoil_the_fit():

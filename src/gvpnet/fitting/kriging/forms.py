@@ -23,7 +23,7 @@ _FORECAST_ROWS = 1500
 _LOSS_AS_TERMS = 2.0
 """As terms, a nearly exact process errs about this many times as much."""
 _MARGIN_IF_NOISY = 1.17
-"""The forecast runs low as the error nears the noise, and fans make a fit three times as long."""
+"""The forecast runs low as the error nears the noise, and fans make a fit several times longer."""
 _WORTH_MIXING = 1.25
 """Over the rival's RMSE. Leaving a row out overstates the error, as chosen rows keep away from it,
 and a process that is only as good as its rival still improves their mixture."""

@@ -20,6 +20,8 @@ _MOST_INPUTS = 40
 _MOST_ROWS_SIDE_BY_SIDE = 1000
 """Longer fits share their own work between threads, and two at once would double the memory."""
 _TINY_ERROR = 0.01
+_NOISY_ERROR = 0.4
+"""Above this RMSE, a long table's process seldom repays the time that tuning takes."""
 _LONG_RACE = 3.0
 """Tuning's small blocks err more, the longer the table that they are cut from."""
 
@@ -66,13 +68,14 @@ def process_of_long_table(
     if len(problem.table) <= by_waves.MOST_ROWS or not _is_plain_regression(problem):
         return None
     rival = problem.errors_of(held_out)
-    tiny = rival[problem.frame.target_scales > 0].min() < _TINY_ERROR
-    if not (nearness or tiny or len(problem.table) <= by_fans.MOST_ROWS):
+    least = rival[problem.frame.target_scales > 0].min()
+    likely = least < _TINY_ERROR or (nearness is not None and nearness.is_strong)
+    possible = least < _NOISY_ERROR and (nearness or len(problem.table) <= by_fans.MOST_ROWS)
+    if not (likely or possible):
         return None
-    likely = tiny or (nearness and nearness.is_strong)
     options.progress("Fitting a Gaussian process", 0.89)
     groups = tuned_groups(Part.of(problem, by_fans.MOST_ROWS), _LONG_RACE * rival)
-    fit = partial(forms.of_long_table, rival=rival, likely=bool(likely), seed=options.seed)
+    fit = partial(forms.of_long_table, rival=rival, likely=likely, seed=options.seed)
     return Kriging.of(problem, [fit(*own) for own in groups])
 
 
