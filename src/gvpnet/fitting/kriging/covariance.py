@@ -83,14 +83,18 @@ class Covariance:
         """``rough_part(ranks, ranks) @ forces``, without the matrix."""
         return np.tensordot(self.rough, [rough_sums(own, forces) for own in ranks.T], 1)
 
+    def between(self, inputs: Floats, ranks: Floats, others: Floats, other_ranks: Floats) -> Floats:
+        return self.smooth_part(inputs, others) + self.rough_part(ranks, other_ranks)
+
     def matrix(self, inputs: Floats, ranks: Floats, n_jobs: int | None) -> Floats:
         """The upper triangle of both parts' sum, in strips so that it needs little more memory."""
         matrix = np.zeros((len(inputs),) * 2)
 
         def fill(strip: slice) -> None:
             later = slice(strip.start, None)
-            matrix[strip, later] = self.smooth_part(inputs[strip], inputs[later])
-            matrix[strip, later] += self.rough_part(ranks[strip], ranks[later])
+            matrix[strip, later] = self.between(
+                inputs[strip], ranks[strip], inputs[later], ranks[later]
+            )
 
         map_threads(fill, row_chunks(len(inputs), _STRIP), n_jobs)
         return matrix

@@ -29,20 +29,17 @@ class Mean:
     root: Floats
     coefficients: list[Floats]
 
-    @property
-    def errors(self) -> Floats:
-        return leave_one_out_errors((self.solved, self.root))
-
 
 def distilled(
     direct: Mean, covariance: Covariance, spectrum: Spectrum, rows: Block, rng: np.random.Generator
 ) -> Mean:
     """The exact process, as the waves follow it; or ``direct`` if that is about as good."""
-    inputs, rival = rows.inputs, direct.errors
+    inputs = rows.inputs
     if len(inputs) > _MOST_ROWS:
         return direct
     solved, root = rows.solve(covariance, covariance.noise, spectrum.n_jobs)
     errors = leave_one_out_errors((solved, root))
+    rival = leave_one_out_errors((direct.solved, direct.root))
     if _ratio(errors, rival) > _WORTHWHILE:
         return direct
     count = _POINTS - len(inputs) + _CHECKS

@@ -46,9 +46,9 @@ def _losses(known: Block, others: Block, covariance: Covariance, n_jobs: int | N
     solved = known.solve(covariance, covariance.noise, n_jobs)[0]
 
     def misses(strip: slice) -> Floats:
-        between = covariance.smooth_part(others.inputs[strip], known.inputs)
-        between += covariance.rough_part(others.ranks[strip], known.ranks)
-        return others.targets[strip] - between @ solved
+        some = others.take(strip)
+        between = covariance.between(some.inputs, some.ranks, known.inputs, known.ranks)
+        return some.targets - between @ solved
 
     squares = np.vstack(map_threads(misses, row_chunks(len(others.weights), _STRIP), n_jobs)) ** 2
     return others.weights * (squares @ (1 / (others.weights @ squares + 1e-300)))
