@@ -220,9 +220,10 @@ def _locate(t: Floats, knots: Floats, buckets: Ints, found: Ints) -> None:
 
 
 @kernel
-def _add_values(
-    t: Floats, found: Ints, knots: Floats, values: Floats, output: int, sloped: bool, out: Floats
+def _add_first_output(
+    t: Floats, found: Ints, knots: Floats, values: Floats, sloped: bool, out: Floats
 ) -> None:
+    """It leaves in ``t`` each row's share of the way along its piece, for the other outputs."""
     last = np.uint64(len(knots) - 1)
     low, high = (-np.inf, np.inf) if sloped else (knots[0], knots[last])
     for row in range(len(t)):
@@ -231,9 +232,18 @@ def _add_values(
     for row in range(len(t)):
         knot = np.uint64(found[row])
         left = knot if knot < last else last - _ONE
-        share = (t[row] - knots[knot]) / (knots[left + _ONE] - knots[left])
+        t[row] = share = (t[row] - knots[knot]) / (knots[left + _ONE] - knots[left])
+        out[row] += values[knot, 0] + share * (values[left + _ONE, 0] - values[left, 0])
+
+
+@kernel
+def _add_output(shares: Floats, found: Ints, values: Floats, output: int, out: Floats) -> None:
+    last = np.uint64(len(values) - 1)
+    for row in range(len(shares)):
+        knot = np.uint64(found[row])
+        left = knot if knot < last else last - _ONE
         rise = values[left + _ONE, output] - values[left, output]
-        out[row] += values[knot, output] + share * rise
+        out[row] += values[knot, output] + shares[row] * rise
 
 
 @kernel
@@ -281,5 +291,7 @@ def _add_terms(
                         block[row] += 0.0 if slopes else values[0, output]
                 elif slopes:
                     _add_slopes(t, found, knots, values, output, sloped_ends[term], block)
+                elif output:
+                    _add_output(t, found, values, output, block)
                 else:
-                    _add_values(t, found, knots, values, output, sloped_ends[term], block)
+                    _add_first_output(t, found, knots, values, sloped_ends[term], block)
