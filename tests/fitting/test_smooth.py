@@ -9,7 +9,7 @@ from scipy.linalg import block_diag
 from gvpnet.fitting.averaging import averaging_ratio
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import REGRESSION, Sample
-from gvpnet.fitting.smooth import basis, curvature
+from gvpnet.fitting.smooth import basis, curvature, quadratic
 from gvpnet.fitting.smooth.descent import Objective
 from gvpnet.fitting.smooth.members import Member, has_stalled, until_stalled
 from gvpnet.fitting.smooth.problem import Problem
@@ -98,6 +98,41 @@ def test_the_hessian_matches_a_numeric_jacobian(seed):
     mixed = np.vstack(blocks.mixed)
     found = np.block([[block_diag(*blocks.coefficients), mixed], [mixed.T, blocks.loadings]])
     np.testing.assert_allclose(np.triu(found), np.triu(expected), rtol=1e-4, atol=3e-3)
+
+
+def sure_classifier(seed):
+    """Six classes whose logits lie so far apart that most rows rule most of them out."""
+    _, rows, state = random_fit(seed, outputs=6)
+    form = replace(state.curves.form, logistic=True)
+    curves = replace(state.curves, heights=15 * state.curves.heights, form=form)
+    chunk = rows.glimpse
+    labels = np.eye(6)[curves.predict(chunk.features).argmax(axis=0)].T
+    return curves, Rows((replace(chunk, targets=labels),) * 8, n_jobs=2)
+
+
+@pytest.mark.parametrize(("sure_share", "tolerance"), [(1e-9, 1e-7), (0.5, 0.1)])
+@pytest.mark.parametrize("seed", range(3))
+def test_each_classs_own_rows_give_about_its_curvature(monkeypatch, seed, sure_share, tolerance):
+    arguments = *sure_classifier(seed), np.linspace(1, 2, 6), 1.0, np.float64
+    monkeypatch.setattr(curvature, "_WORTH_PARTING", np.inf)
+    exact = curvature.hessian(*arguments)
+    monkeypatch.setattr(curvature, "_WORTH_PARTING", 0)
+    monkeypatch.setattr(curvature, "_SURE_SHARE", sure_share)
+    drawn = curvature.hessian(*arguments)
+    for name in ("coefficients", "mixed", "loadings"):
+        block = getattr(exact, name)
+        assert np.linalg.norm(getattr(drawn, name) - block) < tolerance * np.linalg.norm(block)
+
+
+def test_a_sketch_keeps_each_rows_length_and_spares_few_outputs():
+    rng = np.random.default_rng(0)
+    root, rows = np.tril(rng.normal(size=(300, 300))), rng.normal(size=(500, 300))
+    sketch = quadratic._sketched(root, 10)
+    ratios = ((rows @ sketch.T) ** 2).sum(axis=1) / ((rows @ root.T) ** 2).sum(axis=1)
+    assert len(sketch) < 100
+    assert ratios.mean() == pytest.approx(1, abs=0.04)
+    assert ratios.std() < 0.2
+    assert quadratic._sketched(root, 1) is root
 
 
 @given(seeds, st.booleans())

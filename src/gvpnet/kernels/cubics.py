@@ -34,6 +34,12 @@ class Tabulated(NamedTuple):
     """The features from this one on hold level numbers."""
     logistic: bool
 
+    def of_output(self, output: int) -> "Tabulated":
+        own = slice(output, output + 1)
+        return self._replace(
+            cubics=self.cubics[own], intercept=self.intercept[own], effects=self.effects[own]
+        )
+
 
 class Pulls(NamedTuple):
     """The losses, and the Jacobian's products with the residuals over the noise."""

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Ints
 from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.rows import SAMPLED_ROWS, Chunk, Rows
@@ -16,6 +16,10 @@ from gvpnet.kernels.threads import call_threads, map_threads, sum_threads
 
 _WORTH_THREADS = 250
 """In parameters. With fewer, and few rows, a step takes little longer than waking a thread."""
+_WORTH_PARTING = 5e7
+"""In rows times parameters squared. With less, choosing each class's rows costs what it saves."""
+_SURE_SHARE = 0.5
+"""A row with this share of a class's mean curvature always counts in that class's blocks."""
 
 
 @dataclass
@@ -34,6 +38,14 @@ class Hessian:
     rounding: float
     """The entries' relative error."""
 
+    @classmethod
+    def blank(cls, curves: Curves, dtype: type) -> "Hessian":
+        """The loadings' block is zero, and the others are still to be filled."""
+        outputs, size = len(curves.intercept), curves.n_coefficients
+        free, rounding = curves.n_parameters - size, 3e-7 if dtype is np.float32 else 1e-14
+        blocks = np.empty((outputs, size, size)), np.empty((outputs, size, free))
+        return cls(*blocks, np.zeros((free, free)), rounding)
+
     def __iadd__(self, other: "Hessian") -> "Hessian":
         self.coefficients += other.coefficients
         self.mixed += other.mixed
@@ -51,6 +63,9 @@ def hessian(curves: Curves, rows: Rows, precisions: Floats, share: float, dtype:
     n_jobs = step_threads(curves, rows)
     if share < 1:
         rows = Rows.of(map_threads(partial(_thinned, curves, share), rows, n_jobs), rows.n_jobs)
+    many_classes = curves.form.logistic and len(precisions) > 1
+    if many_classes and len(rows) * curves.n_parameters**2 > _WORTH_PARTING:
+        return _by_class(curves, precisions, dtype, n_jobs, rows)
     return sum_threads(partial(_of_chunk, curves, precisions, dtype, n_jobs), rows, rows.n_jobs)
 
 
@@ -67,27 +82,66 @@ def _thinned(curves: Curves, share: float, chunk: Chunk) -> Chunk:
 def _of_chunk(
     curves: Curves, precisions: Floats, dtype: type, n_jobs: int | None, chunk: Chunk
 ) -> Hessian:
-    outputs, size, free = len(precisions), curves.n_coefficients, np.count_nonzero(curves.free)
-    by_modes: Floats = np.empty((size, len(chunk)), dtype)
-    by_loadings: Floats = np.empty((free, len(chunk)), dtype)
-    coefficients, mixed = np.empty((outputs, size, size)), np.empty((outputs, size, free))
+    hessian = Hessian.blank(curves, dtype)
     places, predictions, slopes = forward(curves.tabulated, chunk.features)
     positions = basis.positions(places)
     scales = np.sqrt(chunk.weights * curves.form.loss.curvatures(predictions, chunk.targets))
-    loadings = np.zeros((free, free))
     for output, precision in enumerate(precisions):
-        jobs = [partial(np.matmul, by_modes, by_loadings.T), partial(lapack.gram, by_loadings)]
+        by_loadings = _by_loadings(curves, slopes[output], scales[output], chunk.features, dtype)
+        jobs = [partial(lapack.gram, by_loadings)]
         if output == 0 or curves.form.logistic:  # Or else the modes' block is the same again.
-            fill_modes(positions, curves.sizes, scales[output], by_modes)
-            by_modes[-1] = scales[output]
+            by_modes = _by_modes(curves, positions, scales[output], dtype)
             jobs.append(partial(lapack.gram, by_modes))
-        fill_loadings(
-            slopes[output], curves.stretch, scales[output], chunk.features, curves.free, by_loadings
-        )
-        products = call_threads(jobs, n_jobs)
+        products = call_threads([partial(np.matmul, by_modes, by_loadings.T), *jobs], n_jobs)
         if len(products) == 3:
             of_modes = products[2]
-        np.multiply(products[0], precision, out=mixed[output])
-        loadings += products[1] * precision
-        np.multiply(of_modes, precision, out=coefficients[output])
-    return Hessian(coefficients, mixed, loadings, 3e-7 if dtype is np.float32 else 1e-14)
+        np.multiply(products[0], precision, out=hessian.mixed[output])
+        hessian.loadings += products[1] * precision
+        np.multiply(of_modes, precision, out=hessian.coefficients[output])
+    return hessian
+
+
+def _by_class(
+    curves: Curves, precisions: Floats, dtype: type, n_jobs: int | None, rows: Rows
+) -> Hessian:
+    """Most rows are surely not of a given class, so a few of them stand for the rest there."""
+    whole, hessian = Chunk.join(rows), Hessian.blank(curves, dtype)
+    logits = np.hstack([curves.predict(chunk.features) for chunk in rows])
+    curvatures = whole.weights * curves.form.loss.curvatures(logits, whole.targets)
+
+    def fill(output: int) -> Floats:
+        kept, weights = _drawn(curvatures[output] * precisions[output])
+        features, scales = whole.features.take(kept, axis=1), np.sqrt(weights)
+        places, _, (slopes,) = forward(curves.tabulated.of_output(output), features)
+        by_modes = _by_modes(curves, basis.positions(places), scales, dtype)
+        by_loadings = _by_loadings(curves, slopes, scales, features, dtype)
+        hessian.coefficients[output] = lapack.gram(by_modes)
+        hessian.mixed[output] = by_modes @ by_loadings.T
+        return lapack.gram(by_loadings).astype(np.float64)
+
+    hessian.loadings = sum_threads(fill, range(len(precisions)), n_jobs)
+    return hessian
+
+
+def _drawn(weights: Floats) -> tuple[Ints, Floats]:
+    """The heavy rows and a systematic sample of the light ones, with their new weights."""
+    raised = np.maximum(weights, _SURE_SHARE * weights.mean())
+    kept = np.flatnonzero(np.diff(np.floor(np.cumsum(weights / raised) + 0.5), prepend=0))
+    return kept, raised[kept]
+
+
+def _by_modes(curves: Curves, positions: Floats, scales: Floats, dtype: type) -> Floats:
+    """The Jacobian in one output's coefficients, with each row scaled."""
+    jacobian: Floats = np.empty((curves.n_coefficients, len(scales)), dtype)
+    fill_modes(positions, curves.sizes, scales, jacobian)
+    jacobian[-1] = scales
+    return jacobian
+
+
+def _by_loadings(
+    curves: Curves, slopes: Floats, scales: Floats, features: Floats, dtype: type
+) -> Floats:
+    """The same in the free loadings."""
+    jacobian: Floats = np.empty((curves.n_parameters - curves.n_coefficients, len(scales)), dtype)
+    fill_loadings(slopes, curves.stretch, scales, features, curves.free, jacobian)
+    return jacobian

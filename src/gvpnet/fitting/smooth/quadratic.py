@@ -26,6 +26,7 @@ _RESTRAINTS = 0.07 * (1.0 + np.arange(MAX_MODES) ** 2)
 """About each mode's mean squared change, when its projection changes by 1."""
 _FIRST_SLOPE = 0.2
 """The squared slope, over the noise, to expect of a curve that is still level."""
+_PROBES, _FEWEST_PROBED_OUTPUTS = 64, 4
 
 
 class Quadratic:
@@ -80,7 +81,7 @@ class Quadratic:
     def determined(self) -> Determined:
         """One minus each parameter's posterior variance over its prior variance."""
         loadings_root = lapack.inverse_root(self._schur, self._floor, self._jitter)
-        through_loadings = self._couplings @ loadings_root.T
+        through_loadings = self._couplings @ _sketched(loadings_root, len(self._roots)).T
         by_output = through_loadings.reshape(*self._roots.shape[:2], -1)
         for root, through in zip(self._roots, by_output, strict=True):
             lapack.multiply_in_place(root.T, through, transposed=True)
@@ -102,3 +103,11 @@ class Quadratic:
         step = pull.copy()
         fill_step(self._roots, self._couplings, upper, step)
         return step
+
+
+def _sketched(root: Floats, outputs: int) -> Floats:
+    """Fewer rows with about the same Gram matrix, where many outputs would each pay for all."""
+    if outputs < _FEWEST_PROBED_OUTPUTS or len(root) < 2 * _PROBES:
+        return root
+    signs = np.random.default_rng(len(root)).choice([-1.0, 1.0], (_PROBES, len(root)))
+    return signs @ root / np.sqrt(_PROBES)
