@@ -13,8 +13,7 @@ from gvpnet.fitting.calibration import Mixture, for_classes, for_numbers
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.groups.stage import with_group_terms
 from gvpnet.fitting.growth import wants_more
-from gvpnet.fitting.kernel_ridge.blend import with_kernel_ridge
-from gvpnet.fitting.kernel_ridge.scores import KernelRidge
+from gvpnet.fitting.kernel_ridge.stage import begin_ridge, ridge_of_long_table, with_kernel_ridge
 from gvpnet.fitting.kriging.blend import blend
 from gvpnet.fitting.kriging.process import Kriging
 from gvpnet.fitting.kriging.stage import begin_process, process_of_long_table, suits_whole
@@ -87,7 +86,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
     # Small members mostly hold the GIL and these two do not, so they pair well.
     kriging = begin_process(problem, options.seed) if suits_whole(problem) else None
-    ridge = KernelRidge.begin(problem, options.seed) if KernelRidge.suits(problem) else None
+    begun_ridge = begin_ridge(problem, options.seed)
     errors = _grow(members, options)
     size = max(size for size in errors if errors[size] <= _SLACK * min(errors.values()))
     larger = min([s for s in errors if s > size and errors[s] < _HEDGE * errors[size]] or [size])
@@ -122,9 +121,11 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     if process:
         network, held_out, shares = blend(network, held_out, process)
         ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
-    if ridge:
-        network, held_out = with_kernel_ridge(network, held_out, ridge())
-    else:  # The kernel has a plane of its own.
+    if begun_ridge:
+        network, held_out = with_kernel_ridge(network, held_out, begun_ridge())
+    else:  # Or else the kernel has a plane of its own.
+        if ridge := ridge_of_long_table(problem, network, held_out, options):
+            network, held_out = with_kernel_ridge(network, held_out, ridge)
         network, held_out, shares = with_plane(problem, network, held_out)
         ratio += shares * (1 - ratio)
     options.progress("Fitting group terms", 0.9)

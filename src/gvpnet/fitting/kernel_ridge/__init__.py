@@ -1,1 +1,1 @@
-"""A kernel ridge regression of the classes, which a small table's classifier is mixed with."""
+"""A kernel ridge regression of the classes, which a classifier is mixed with."""

@@ -8,12 +8,12 @@ from scipy.special import ndtri
 from gvpnet._types import Floats
 from gvpnet.fitting.directions import even_directions
 from gvpnet.fitting.kriging.waves import Waves
+from gvpnet.kernels.threads import map_threads, row_chunks
 
-_FEWEST_DIRECTIONS, _MOST_DIRECTIONS = 256, 512
-_ROWS_PER_DIRECTION = 4
-_WAVES_ALONG_EACH = 4
 _MOST_EVEN_INPUTS = 40
 _PLANE_VARIANCE = 0.1
+_SCALING_ROWS = 2500
+_STRIP = 128
 
 
 @dataclass(frozen=True)
@@ -23,11 +23,13 @@ class Kernel:
     """Of the plane, for each input."""
 
     @classmethod
-    def draw(cls, inputs: Floats, rng: np.random.Generator) -> "Kernel":
+    def draw(
+        cls, inputs: Floats, count: int, waves_along_each: int, rng: np.random.Generator
+    ) -> "Kernel":
         """Its length is about the spread of the rows, which must be centred."""
-        directions = _directions(inputs, rng)
-        shape = len(directions), _WAVES_ALONG_EACH
-        strata = (np.arange(_WAVES_ALONG_EACH) + rng.random(shape)) / _WAVES_ALONG_EACH
+        directions = _directions(inputs, count, rng)
+        shape = len(directions), waves_along_each
+        strata = (np.arange(waves_along_each) + rng.random(shape)) / waves_along_each
         amplitudes = np.full(shape, strata.size**-0.5)
         waves = Waves(directions, ndtri(0.5 + strata / 2), amplitudes)
         return cls(waves, _PLANE_VARIANCE / inputs.var(axis=0).sum())
@@ -37,14 +39,27 @@ class Kernel:
         waves = replace(self.waves, frequencies=self.waves.frequencies * factor)
         return Kernel(waves, self.slope_variance * factor**2)
 
-    def among(self, inputs: Floats, n_jobs: int | None) -> Floats:
-        features = self.waves.features(inputs, np.float32, n_jobs)
-        return features @ features.T + self.slope_variance * (inputs @ inputs.T)
+    def features(self, inputs: Floats, n_jobs: int | None) -> Floats:
+        """Each row's waves, plane and level, in single precision. Their products are the kernel."""
+        waves = 2 * self.waves.frequencies.size
+        features: Floats = np.ones((len(inputs), waves + inputs.shape[1] + 1), np.float32)
+        features[:, waves:-1] = np.sqrt(self.slope_variance) * inputs
+
+        def fill(strip: slice) -> None:
+            features[strip, :waves] = self.waves.features(inputs[strip], np.float32)
+
+        map_threads(fill, row_chunks(len(inputs), _STRIP), n_jobs)
+        return features
+
+    def split(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
+        """From the features' coefficients: the waves' heights, the slopes and the level."""
+        waves = 2 * self.waves.frequencies.size
+        slopes = np.sqrt(self.slope_variance) * coefficients[waves:-1]
+        return coefficients[:waves], slopes, coefficients[-1]
 
 
-def _directions(inputs: Floats, rng: np.random.Generator) -> Floats:
+def _directions(inputs: Floats, count: int, rng: np.random.Generator) -> Floats:
     """Scaled so that the rows' projections have a variance of 1, on average."""
-    count = int(np.clip(len(inputs) // _ROWS_PER_DIRECTION, _FEWEST_DIRECTIONS, _MOST_DIRECTIONS))
     width = inputs.shape[1]
     if width <= _MOST_EVEN_INPUTS:
         sets = [even_directions(count, width, rng)]
@@ -54,4 +69,4 @@ def _directions(inputs: Floats, rng: np.random.Generator) -> Floats:
         steps = inputs[first] - inputs[second]
         sets = [rng.standard_normal((count // 2, width)), steps[steps.any(axis=1)]]
     units = [vectors / np.linalg.norm(vectors, axis=1, keepdims=True) for vectors in sets]
-    return np.vstack([unit / (inputs @ unit.T).std() for unit in units])
+    return np.vstack([unit / (inputs[:_SCALING_ROWS] @ unit.T).std() for unit in units])
