@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,10 +13,11 @@ from sklearn.metrics import log_loss
 from gvpnet import Network, ParallelGVPClassifier
 from gvpnet.fitting import parallel
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.kernel_ridge import margins
+from gvpnet.fitting.kernel_ridge import margins, scores
 from gvpnet.fitting.kernel_ridge.kernel import Kernel
 from gvpnet.fitting.kernel_ridge.scores import KernelRidge
 from gvpnet.fitting.kernel_ridge.stage import begin_ridge, with_kernel_ridge
+from gvpnet.fitting.kernel_ridge.units import Units
 from gvpnet.fitting.kriging.covariance import held_out_means, solve
 from gvpnet.fitting.result import Sample, Task
 from gvpnet.fitting.smooth.problem import Problem
@@ -82,12 +84,26 @@ def test_margins_minimise_the_squared_hinge_with_and_without_each_fold(monkeypat
         np.testing.assert_allclose(held_out[fold], features[fold] @ best(others), atol=5e-3)
 
 
-@pytest.mark.parametrize("fit", [KernelRidge.by_rows, KernelRidge.by_waves])
-@settings(max_examples=6)
+def test_units_fire_for_few_rows_and_those_that_never_would_are_dropped():
+    inputs = np.random.default_rng(0).normal(size=(400, 12))
+    features = Units.facing(inputs, 50).features(inputs)
+    np.testing.assert_allclose(
+        (features > 1e-9).mean(axis=0), np.geomspace(0.3, 0.02, 50), atol=0.005
+    )
+    assert (features**2).mean(axis=0).sum() == pytest.approx(1)
+    two_points = np.tile([[1.0, 0.0], [-1.0, 0.0]], (20, 1))
+    assert Units.facing(two_points, 50).features(two_points).shape == (40, 0)
+
+
+@pytest.mark.parametrize("fit", [KernelRidge.by_rows, KernelRidge.by_features])
+@pytest.mark.parametrize("worth_units", [0, np.inf])
+@settings(max_examples=4)
 @given(st.integers(0, 10_000), st.sampled_from([9, 60, 300]), st.sampled_from([2, 4]))
-def test_the_terms_give_the_kernels_logits(fit, seed, width, classes):
+def test_the_terms_give_the_kernels_logits(fit, worth_units, seed, width, classes):
     problem, level = clusters(seed, width, classes)
-    ridge = fit(problem, seed)
+    with patch.object(scores, "_WORTH_UNITS", worth_units):
+        ridge = fit(problem, seed)
+    assert bool(len(ridge.kernel.units.slopes)) == bool(worth_units)
     intercept, terms = ridge.terms(0.5)
     traced = replace(level, intercept=intercept, terms=terms)
     logits = traced.predict(problem.table.take(slice(None)).inputs).reshape(120, -1)
@@ -146,11 +162,11 @@ def test_a_long_table_of_clusters_gains_by_it_with_any_threads(monkeypatch):
     monkeypatch.setattr(parallel, "ridge_of_long_table", lambda *_: None)
     bare = ParallelGVPClassifier().fit(X[:3000], y[:3000])
     mixed, without = (log_loss(y[3000:], model.predict_proba(X[3000:])) for model in (one, bare))
-    assert mixed < 0.95 * without
+    assert mixed < 0.7 * without
 
 
 def test_a_long_table_whose_errors_are_all_noise_does_not_pay_for_it(monkeypatch):
-    monkeypatch.setattr(KernelRidge, "by_waves", lambda *_: pytest.fail("It was fitted."))
+    monkeypatch.setattr(KernelRidge, "by_features", lambda *_: pytest.fail("It was fitted."))
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 10))
     y = rng.random(3000) < expit(X[:, 0])

@@ -1,5 +1,6 @@
-"""A kernel that is a plane plus waves along many directions, so that its fits are sums of terms."""
+"""A kernel that is a plane, waves along many directions and ReLU units, so its fits are terms."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -7,18 +8,23 @@ from scipy.special import ndtri
 
 from gvpnet._types import Floats
 from gvpnet.fitting.directions import even_directions
+from gvpnet.fitting.kernel_ridge.units import Units
 from gvpnet.fitting.kriging.waves import Waves
 from gvpnet.kernels.threads import map_threads, row_chunks
 
 _MOST_EVEN_INPUTS = 40
 _PLANE_VARIANCE = 0.1
-_SCALING_ROWS = 2500
 _STRIP = 128
+_TRACING_ERROR = 0.01
+"""In logits."""
+_MARGIN = 0.5
+"""How far a curve reaches beyond the rows at each end, as a share of their range."""
 
 
 @dataclass(frozen=True)
 class Kernel:
     waves: Waves
+    units: Units
     slope_variance: float
     """Of the plane, for each input."""
 
@@ -26,36 +32,58 @@ class Kernel:
     def draw(
         cls, inputs: Floats, count: int, waves_along_each: int, rng: np.random.Generator
     ) -> "Kernel":
-        """Its length is about the spread of the rows, which must be centred."""
+        """With no units. Its length is about the spread of the rows, which must be centred."""
         directions = _directions(inputs, count, rng)
         shape = len(directions), waves_along_each
         strata = (np.arange(waves_along_each) + rng.random(shape)) / waves_along_each
         amplitudes = np.full(shape, strata.size**-0.5)
         waves = Waves(directions, ndtri(0.5 + strata / 2), amplitudes)
-        return cls(waves, _PLANE_VARIANCE / inputs.var(axis=0).sum())
+        return cls(waves, Units.none(inputs.shape[1]), _PLANE_VARIANCE / inputs.var(axis=0).sum())
 
     def quickened(self, factor: float) -> "Kernel":
         """The same kernel with its length divided by ``factor``."""
         waves = replace(self.waves, frequencies=self.waves.frequencies * factor)
-        return Kernel(waves, self.slope_variance * factor**2)
+        return Kernel(waves, self.units, self.slope_variance * factor**2)
 
     def features(self, inputs: Floats, n_jobs: int | None) -> Floats:
-        """Each row's waves, plane and level, in single precision. Their products are the kernel."""
-        waves = 2 * self.waves.frequencies.size
-        features: Floats = np.ones((len(inputs), waves + inputs.shape[1] + 1), np.float32)
-        features[:, waves:-1] = np.sqrt(self.slope_variance) * inputs
+        """Each row's waves, units, plane and level, whose products are the kernel."""
+        features: Floats = np.ones((len(inputs), self._ends[-1] + 1), np.float32)
 
         def fill(strip: slice) -> None:
-            features[strip, :waves] = self.waves.features(inputs[strip], np.float32)
+            rows, (waves, units, plane, _) = inputs[strip], np.split(features[strip], self._ends, 1)
+            waves[:], units[:] = self.waves.features(rows, np.float32), self.units.features(rows)
+            plane[:] = np.sqrt(self.slope_variance) * rows
 
         map_threads(fill, row_chunks(len(inputs), _STRIP), n_jobs)
         return features
 
-    def split(self, coefficients: Floats) -> tuple[Floats, Floats, Floats]:
-        """From the features' coefficients: the waves' heights, the slopes and the level."""
-        waves = 2 * self.waves.frequencies.size
-        slopes = np.sqrt(self.slope_variance) * coefficients[waves:-1]
-        return coefficients[:waves], slopes, coefficients[-1]
+    def plane(self, coefficients: Floats) -> tuple[Floats, Floats]:
+        """From the features' coefficients: slopes of shape (outputs, inputs), and the level."""
+        *_, slopes, (level,) = np.split(coefficients, self._ends)
+        return np.sqrt(self.slope_variance) * slopes.T, level
+
+    def unit_curves(
+        self, coefficients: Floats, inputs: Floats
+    ) -> Iterator[tuple[Floats, Floats, Floats]]:
+        """The rest of their sum, around these rows: unit directions, knots and values."""
+        heights, of_units, *_ = np.split(coefficients, self._ends)
+        tolerance = np.full(coefficients.shape[1], _TRACING_ERROR)
+        yield from self.waves.unit_curves(
+            heights, _reaches(self.waves.directions, inputs), tolerance
+        )
+        yield from self.units.unit_curves(of_units, _reaches(self.units.directions, inputs)[:, 1])
+
+    @property
+    def _ends(self) -> list[int]:
+        """Where the waves', the units' and the plane's features end."""
+        units, width = self.units.directions.shape
+        return np.cumsum([2 * self.waves.frequencies.size, units, width]).tolist()
+
+
+def _reaches(directions: Floats, inputs: Floats) -> Floats:
+    along = directions @ inputs.T
+    ranges = np.column_stack([along.min(axis=1), along.max(axis=1)])
+    return ranges + np.outer(np.ptp(ranges, axis=1), [-_MARGIN, _MARGIN])
 
 
 def _directions(inputs: Floats, count: int, rng: np.random.Generator) -> Floats:
@@ -69,4 +97,4 @@ def _directions(inputs: Floats, count: int, rng: np.random.Generator) -> Floats:
         steps = inputs[first] - inputs[second]
         sets = [rng.standard_normal((count // 2, width)), steps[steps.any(axis=1)]]
     units = [vectors / np.linalg.norm(vectors, axis=1, keepdims=True) for vectors in sets]
-    return np.vstack([unit / (inputs[:_SCALING_ROWS] @ unit.T).std() for unit in units])
+    return np.vstack([unit / (inputs @ unit.T).std() for unit in units])

@@ -1,7 +1,7 @@
-"""Fits a long table's classes in the waves' own coefficients, so that time is linear in the rows.
+"""Fits a long table's classes in the features' coefficients, so time is linear in the rows.
 
-The waves are then fewer than the rows, and least squares would spend them on rows that are already
-right. So a score that passes its target costs nothing: the squared hinge of a linear SVM.
+The features are then fewer than the rows, and least squares would spend them on rows that are
+already right. So a score that passes its target costs nothing: the squared hinge of a linear SVM.
 """
 
 from dataclasses import dataclass
@@ -19,6 +19,11 @@ _ROUNDING = 1e-6
 """The least penalty for each row, since the Gram matrix is summed in single precision."""
 
 
+def centred_targets(rows: Chunk) -> Floats:
+    """Shape (rows, outputs): each class's indicator, less its share of the rows."""
+    return rows.targets.T - np.average(rows.targets, axis=1, weights=rows.weights)
+
+
 def fit_margins(
     features: Floats, rows: Chunk, folds: list[slice], penalty: float, n_jobs: int | None
 ) -> tuple[Floats, Floats]:
@@ -30,13 +35,12 @@ def fit_margins(
     seen = np.ones((len(rows), len(roots), 1))
     for number, fold in enumerate(folds):
         seen[fold, number] = 0.0
-    labels = rows.targets.T[:, None]
-    targets = labels - np.average(labels, axis=0, weights=rows.weights)
+    targets, members = centred_targets(rows)[:, None], rows.targets.T[:, None] > 0.5
     scores = before = targets
     for step in range(_STEPS + 1):
         # Least squares towards the present scores bounds the hinge. Nesterov's momentum speeds it.
         ahead = scores + (step - 1) / (step + 2) * (scores - before)
-        aims = np.where(labels > 0.5, np.maximum(ahead, targets), np.minimum(ahead, targets))
+        aims = np.where(members, np.maximum(ahead, targets), np.minimum(ahead, targets))
         pulls = design.pulls(aims * seen)
         solved = np.stack([root.T @ (root @ pulls[:, k]) for k, root in enumerate(roots)], axis=1)
         before, scores = scores, design.scores(solved)
@@ -48,7 +52,7 @@ def _inverse_roots(design: "_Design", folds: list[slice], penalties: Floats) -> 
     """Of the Gram matrix without each fold, and last of all the rows."""
     grams = [design.gram(fold) for fold in folds]
     whole = sum(grams, design.gram(slice(folds[-1].stop, len(design.features))))
-    matrices = (np.subtract(whole, own, dtype=np.float64) for own in [*grams, 0.0])
+    matrices = ((whole - own).astype(np.float64) for own in [*grams, 0 * whole])
     return [lapack.inverse_root(own, penalties, _ROUNDING).astype(np.float32) for own in matrices]
 
 

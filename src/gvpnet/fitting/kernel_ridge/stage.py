@@ -16,7 +16,7 @@ from gvpnet.network import Network
 _FEWEST_ROWS, _SHORT_TABLE, _MOST_ROWS = 20, 2500, 40_000
 _FEWEST_INPUTS, _MOST_INPUTS = 9, 2000
 """On fewer inputs it gains nothing, and on more its directions make the model too large."""
-_MOST_INPUTS_IF_LONG = 800
+_MOST_INPUTS_IF_LONG = 500
 _MOST_OUTPUTS = 32
 _UNSETTLED = 1.3
 """The held-out loss over that of the same rows once fitted. With less, it is nearly all noise."""
@@ -47,7 +47,7 @@ def ridge_of_long_table(
     if unseen < _UNSETTLED * fitted or unseen < 2 * problem.negligible_error * rows.weights.sum():
         return None
     options.progress("Fitting a kernel ridge", 0.89)
-    return KernelRidge.by_waves(problem, options.seed)
+    return KernelRidge.by_features(problem, options.seed)
 
 
 def with_kernel_ridge(
