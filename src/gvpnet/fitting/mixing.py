@@ -12,6 +12,8 @@ from gvpnet.network import Network, Term
 
 _DOUBT = 10.0
 """The disagreement, over the noise, at which half of a share is believed."""
+_SCATTER = 0.5
+_NEGLIGIBLE_SHARE = 0.05
 _SHARES = np.linspace(0.0, 1.0, 21)
 _LEAST_DEVIANCE = 4.0
 _LEAST_CERTAINTY = 2.0
@@ -26,6 +28,18 @@ def believed_share(
     ``scatter`` is the part of the disagreement due to single members, which averaging removes.
     """
     return (gain - scatter * disagreement) / ((1 - scatter) * disagreement + _DOUBT * noise)
+
+
+def shares_of_numbers(rows: Chunk, ours: Floats, theirs: Floats) -> Floats:
+    """Each output's share for a steadier fit than the members, given both held-out predictions."""
+    misses, change = rows.targets - ours, theirs - ours
+    gain, disagreement = (misses * change) @ rows.weights, change**2 @ rows.weights + 1e-300
+    best = np.clip(gain / disagreement, 0, 1)[:, None]
+    noise = np.average((misses - best * change) ** 2, axis=1, weights=rows.weights)
+    shares = believed_share(gain, disagreement, _SCATTER, noise)
+    # A sliver of curves that err far more than the other is set by a few rows, and costs dearly.
+    shares[shares > 1 - _NEGLIGIBLE_SHARE] = 1.0
+    return np.where(shares > _NEGLIGIBLE_SHARE, shares, 0.0)
 
 
 def share_of_logits(rows: Chunk, ours: Floats, change: Floats, least_gain: float) -> float:

@@ -37,6 +37,7 @@ from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State, finish, improve, sharpen
 from gvpnet.fitting.smooth.sparse_race import grow_while_sparse_wins
 from gvpnet.fitting.smooth.tracing import trace
+from gvpnet.fitting.surface.stage import with_surface
 from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Network
 
@@ -121,13 +122,15 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     if process:
         network, held_out, shares = blend(network, held_out, process)
         ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
-    if begun_ridge:
+    if begun_ridge:  # Its kernel has a plane of its own.
         network, held_out = with_kernel_ridge(network, held_out, begun_ridge())
-    else:  # Or else the kernel has a plane of its own.
+    else:
         if ridge := ridge_of_long_table(problem, network, held_out, options):
             network, held_out = with_kernel_ridge(network, held_out, ridge)
-        network, held_out, shares = with_plane(problem, network, held_out)
-        ratio += shares * (1 - ratio)
+        surface = partial(with_surface, fits=[part.judged for part in finished], seed=options.seed)
+        for mix in with_plane, surface:
+            network, held_out, shares = mix(problem, network, held_out)
+            ratio += shares * (1 - ratio)
     options.progress("Fitting group terms", 0.9)
     network, held_out = with_group_terms(problem, network, held_out, importance)
     weights = problem.table.weights

@@ -8,7 +8,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.calibration import platt_scaling
-from gvpnet.fitting.mixing import believed_share, mixed_in, share_of_logits
+from gvpnet.fitting.mixing import mixed_in, share_of_logits, shares_of_numbers
 from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
@@ -21,8 +21,6 @@ _PENALTIES = np.geomspace(1e-10, 10, 23)
 """For each row."""
 _WIDE_PENALTIES = np.geomspace(1e-7, 10, 17)
 """For each row and input. A plane can meet every row, so less would leave only rounding errors."""
-_SCATTER = 0.5
-_NEGLIGIBLE_SHARE = 0.05
 _FEWEST_CLASS_INPUTS = 9
 _LEAST_CLASS_GAIN = 0.002
 
@@ -47,7 +45,7 @@ def with_plane(
         share = share_of_logits(judges, held_out, theirs - held_out, _LEAST_CLASS_GAIN)
         shares = np.full(len(held_out), share)
     else:
-        shares = _shares(judges, held_out, theirs)
+        shares = shares_of_numbers(judges, held_out, theirs)
     if not shares.any():
         return network, held_out, shares
     terms = plane_terms(frame, shares[:, None] * coefficients[:, :-1])
@@ -101,14 +99,3 @@ def _ridge(
         others = gram - own @ design[:, fold].T, moments - own @ rows.targets[:, fold].T
         held_out.append(np.linalg.solve(*others).T @ design[:, fold])
     return np.linalg.solve(gram, moments).T.astype(np.float64), np.hstack(held_out)
-
-
-def _shares(rows: Chunk, ours: Floats, theirs: Floats) -> Floats:
-    misses, change = rows.targets - ours, theirs - ours
-    gain, disagreement = (misses * change) @ rows.weights, change**2 @ rows.weights + 1e-300
-    best = np.clip(gain / disagreement, 0, 1)[:, None]
-    noise = np.average((misses - best * change) ** 2, axis=1, weights=rows.weights)
-    shares = believed_share(gain, disagreement, _SCATTER, noise)
-    # A sliver of curves that err far more than the plane is set by a few rows, and costs dearly.
-    shares[shares > 1 - _NEGLIGIBLE_SHARE] = 1.0
-    return np.where(shares > _NEGLIGIBLE_SHARE, shares, 0.0)

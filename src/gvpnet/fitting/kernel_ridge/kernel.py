@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtri
 
 from gvpnet._types import Floats
-from gvpnet.fitting.directions import even_directions
+from gvpnet.fitting.directions import even_directions, reaches
 from gvpnet.fitting.kernel_ridge.units import Units
 from gvpnet.fitting.kriging.waves import Waves
 from gvpnet.kernels.threads import map_threads, row_chunks
@@ -68,22 +69,15 @@ class Kernel:
         """The rest of their sum, around these rows: unit directions, knots and values."""
         heights, of_units, *_ = np.split(coefficients, self._ends)
         tolerance = np.full(coefficients.shape[1], _TRACING_ERROR)
-        yield from self.waves.unit_curves(
-            heights, _reaches(self.waves.directions, inputs), tolerance
-        )
-        yield from self.units.unit_curves(of_units, _reaches(self.units.directions, inputs)[:, 1])
+        reach = partial(reaches, inputs=inputs, margin=_MARGIN)
+        yield from self.waves.unit_curves(heights, reach(self.waves.directions), tolerance)
+        yield from self.units.unit_curves(of_units, reach(self.units.directions)[:, 1])
 
     @property
     def _ends(self) -> list[int]:
         """Where the waves', the units' and the plane's features end."""
         units, width = self.units.directions.shape
         return np.cumsum([2 * self.waves.frequencies.size, units, width]).tolist()
-
-
-def _reaches(directions: Floats, inputs: Floats) -> Floats:
-    along = directions @ inputs.T
-    ranges = np.column_stack([along.min(axis=1), along.max(axis=1)])
-    return ranges + np.outer(np.ptp(ranges, axis=1), [-_MARGIN, _MARGIN])
 
 
 def _directions(inputs: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -11,7 +11,12 @@ from gvpnet.fitting.calibration import platt_scaling
 from gvpnet.fitting.kernel_ridge.kernel import Kernel
 from gvpnet.fitting.kernel_ridge.margins import centred_targets, fit_margins
 from gvpnet.fitting.kernel_ridge.units import Units
-from gvpnet.fitting.kriging.covariance import held_out_means, leave_one_out_misses, solve
+from gvpnet.fitting.kriging.covariance import (
+    held_out_means,
+    leave_one_out_misses,
+    leave_one_out_squares,
+    solve,
+)
 from gvpnet.fitting.plane import plane_terms
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
@@ -100,9 +105,7 @@ def _tuned(
 def _tried(kernel: Kernel, inputs: Floats, rows: Chunk) -> _Trial:
     """With the penalty that gives the first rows the least leave-one-out error."""
     some = slice(_TUNING_ROWS)
-    features, roots = kernel.features(inputs[some], 1), np.sqrt(rows.weights[some, None])
-    strengths, axes = np.linalg.eigh(features @ features.T * roots * roots.T)
-    inverses = 1 / (strengths.clip(0) + _PENALTIES[:, None])
-    solved = axes @ (inverses[:, :, None] * (axes.T @ (roots * centred_targets(rows)[some])))
-    errors = ((solved / (inverses @ axes.T**2)[:, :, None]) ** 2).sum(axis=(1, 2))
+    features, targets = kernel.features(inputs[some], 1), centred_targets(rows)[some]
+    squares = leave_one_out_squares(features @ features.T, targets, rows.weights[some], _PENALTIES)
+    errors = squares.sum(axis=1)
     return _Trial(kernel, _PENALTIES[errors.argmin()], errors.min())

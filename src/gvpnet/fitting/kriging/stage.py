@@ -16,7 +16,7 @@ from gvpnet.kernels.team import ahead
 from gvpnet.kernels.threads import map_threads
 
 _FEWEST_ROWS = 8
-_MOST_INPUTS = 40
+MOST_INPUTS = 40
 _MOST_ROWS_SIDE_BY_SIDE = 1000
 """Longer fits share their own work between threads, and two at once would double the memory."""
 _TINY_ERROR = 0.01
@@ -88,5 +88,5 @@ def _by_groups(whole: Part, seed: int, rival: Floats) -> Kriging | None:
 
 
 def _is_plain_regression(problem: Problem) -> bool:
-    task, narrow = problem.frame.task, problem.frame.n_mixed <= _MOST_INPUTS
+    task, narrow = problem.frame.task, problem.frame.n_mixed <= MOST_INPUTS
     return narrow and not (task.classify or task.monotone or task.codes)
