@@ -13,13 +13,14 @@ from sklearn.metrics import log_loss
 from gvpnet import Network, ParallelGVPClassifier
 from gvpnet.fitting import parallel
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.kernel_ridge import margins, scores
+from gvpnet.fitting.kernel_ridge import margins, scores, stage
 from gvpnet.fitting.kernel_ridge.kernel import Kernel
 from gvpnet.fitting.kernel_ridge.scores import KernelRidge
 from gvpnet.fitting.kernel_ridge.stage import begin_ridge, with_kernel_ridge
 from gvpnet.fitting.kernel_ridge.units import Units
 from gvpnet.fitting.kriging.covariance import held_out_means, solve
-from gvpnet.fitting.result import Sample, Task
+from gvpnet.fitting.local.nearness import Nearness
+from gvpnet.fitting.result import RunOptions, Sample, Task
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
 
@@ -163,6 +164,14 @@ def test_a_long_table_of_clusters_gains_by_it_with_any_threads(monkeypatch):
     bare = ParallelGVPClassifier().fit(X[:3000], y[:3000])
     mixed, without = (log_loss(y[3000:], model.predict_proba(X[3000:])) for model in (one, bare))
     assert mixed < 0.7 * without
+
+
+def test_like_neighbours_call_for_it_even_where_the_network_does_not_overfit(monkeypatch):
+    monkeypatch.setattr(stage, "_SHORT_TABLE", 100)
+    problem, level = clusters(0, 12, 2)
+    held_out, options = np.zeros((1, 120)), RunOptions(seed=0)
+    assert stage.ridge_of_long_table(problem, level, held_out, None, options) is None
+    assert stage.ridge_of_long_table(problem, level, held_out, Nearness(np.ones(12), 0.1), options)
 
 
 def test_a_long_table_whose_errors_are_all_noise_does_not_pay_for_it(monkeypatch):

@@ -107,7 +107,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     ratio = averaging_ratio(problem, fits, squares, options.seed)
 
     network = _mean(problem, finished, lines, share, mixture)
-    process = None
+    process = nearness = None
     if kriging:
         options.progress("Fitting a Gaussian process", 0.87)
         process = kriging(np.sqrt(squares))
@@ -125,7 +125,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     if begun_ridge:  # Its kernel has a plane of its own.
         network, held_out = with_kernel_ridge(network, held_out, begun_ridge())
     else:
-        if ridge := ridge_of_long_table(problem, network, held_out, options):
+        if ridge := ridge_of_long_table(problem, network, held_out, nearness, options):
             network, held_out = with_kernel_ridge(network, held_out, ridge)
         surface = partial(with_surface, fits=[part.judged for part in finished], seed=options.seed)
         for mix in with_plane, surface:

@@ -5,6 +5,7 @@ already right. So a score that passes its target costs nothing: the squared hing
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -52,8 +53,12 @@ def _inverse_roots(design: "_Design", folds: list[slice], penalties: Floats) -> 
     """Of the Gram matrix without each fold, and last of all the rows."""
     grams = [design.gram(fold) for fold in folds]
     whole = sum(grams, design.gram(slice(folds[-1].stop, len(design.features))))
-    matrices = ((whole - own).astype(np.float64) for own in [*grams, 0 * whole])
-    return [lapack.inverse_root(own, penalties, _ROUNDING).astype(np.float32) for own in matrices]
+
+    def root(left_out: Floats | float) -> Floats:
+        build = partial(np.subtract, whole, left_out, dtype=np.float64)
+        return lapack.inverse_root_in_place(build, penalties, _ROUNDING).astype(np.float32)
+
+    return [*(root(grams.pop(0)) for _ in folds), root(0.0)]
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,18 @@ from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.network import Term
 
+
+class _Plan(NamedTuple):
+    """How many directions the waves get."""
+
+    fewest: int
+    most: int
+    rows_per_direction: int
+    waves_along_each: int
+
+
+_SHORT_PLAN, _LONG_PLAN = _Plan(256, 512, 4, 4), _Plan(512, 768, 8, 1)
+"""Where each feature is an unknown, a wave does most on a direction of its own."""
 _MOST_ROWS = 16_000
 """With the rest of their last chunk, their features take 100 to 180 MB."""
 _DRAWING_ROWS, _TUNING_ROWS = 4000, 500
@@ -48,8 +60,8 @@ class KernelRidge:
     def by_rows(cls, problem: Problem, seed: int) -> "KernelRidge":
         """Least squares on the classes' indicators, with one unknown for each row."""
         rows = Chunk.join(problem.everything())
-        inputs, directions = _inputs(problem, rows), int(np.clip(len(rows) // 4, 256, 512))
-        kernel, penalty, _ = _tuned(inputs, rows, directions, 4, seed)
+        inputs = _inputs(problem, rows)
+        kernel, penalty, _ = _tuned(inputs, rows, _SHORT_PLAN, seed)
         features, targets = kernel.features(inputs, problem.n_jobs), centred_targets(rows)
         matrix = (features @ features.T).astype(np.float64)
         solved, root = solve(matrix, penalty / rows.weights, targets)
@@ -61,10 +73,10 @@ class KernelRidge:
 
     @classmethod
     def by_features(cls, problem: Problem, seed: int) -> "KernelRidge":
-        """For more rows than features, when each wave does best on a direction of its own."""
+        """The squared hinge, with one unknown for each feature."""
         rows = Chunk.join(problem.everything().head(max(_MOST_ROWS, problem.folds[-1].stop)))
-        inputs, directions = _inputs(problem, rows), int(np.clip(len(rows) // 8, 512, 768))
-        kernel, penalty, _ = _tuned(inputs, rows, directions, 1, seed)
+        inputs = _inputs(problem, rows)
+        kernel, penalty, _ = _tuned(inputs, rows, _LONG_PLAN, seed)
         features, penalty = kernel.features(inputs, problem.n_jobs), _HINGE_PENALTY * penalty
         coefficients, held_out = fit_margins(features, rows, problem.folds, penalty, problem.n_jobs)
         scale, offsets = platt_scaling(held_out.T, problem.all_judges())
@@ -90,12 +102,11 @@ class _Trial(NamedTuple):
     error: float
 
 
-def _tuned(
-    inputs: Floats, rows: Chunk, directions: int, waves_along_each: int, seed: int
-) -> _Trial:
+def _tuned(inputs: Floats, rows: Chunk, plan: _Plan, seed: int) -> _Trial:
     """Choose the length, and then whether to add units."""
     some, rng = inputs[:_DRAWING_ROWS], np.random.default_rng([seed, len(rows)])
-    kernel = Kernel.draw(some, directions, waves_along_each, rng)
+    directions = min(max(len(rows) // plan.rows_per_direction, plan.fewest), plan.most)
+    kernel = Kernel.draw(some, directions, plan.waves_along_each, rng)
     trials = (_tried(kernel.quickened(factor), inputs, rows) for factor in _FACTORS)
     plain = min(trials, key=attrgetter("error"))
     fuller = _tried(replace(plain.kernel, units=Units.facing(some, _UNITS)), inputs, rows)

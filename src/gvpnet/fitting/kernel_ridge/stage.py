@@ -7,6 +7,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kernel_ridge.scores import KernelRidge
+from gvpnet.fitting.local.nearness import Nearness
 from gvpnet.fitting.mixing import mixed_in, share_of_logits
 from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth.problem import Problem
@@ -32,19 +33,24 @@ def begin_ridge(problem: Problem, seed: int) -> Callable[[], KernelRidge] | None
 
 
 def ridge_of_long_table(
-    problem: Problem, network: Network, held_out: Floats, options: RunOptions
+    problem: Problem,
+    network: Network,
+    held_out: Floats,
+    nearness: Nearness | None,
+    options: RunOptions,
 ) -> KernelRidge | None:
-    """A longer table's fit, if the network leaves room for one."""
+    """A longer table's fit, unless the network's errors look like noise, or are negligible."""
     long = _SHORT_TABLE < len(problem.table) <= _MOST_ROWS
     if not (long and _suits(problem) and problem.frame.n_mixed <= _MOST_INPUTS_IF_LONG):
         return None
-    rows = problem.all_judges()
+    rows, loss = problem.all_judges(), problem.frame.form.loss
     logits = network.predict(problem.table.take(slice(len(rows))).inputs, problem.n_jobs)
     fitted, unseen = (
-        problem.frame.form.loss.errors(rows.targets, own, rows.weights)[0].sum()
+        loss.errors(rows.targets, own, rows.weights)[0].sum() / rows.weights.sum()
         for own in (logits.reshape(len(rows), -1).T, held_out)
     )
-    if unseen < _UNSETTLED * fitted or unseen < 2 * problem.negligible_error * rows.weights.sum():
+    # A deviance is twice a log loss.
+    if not (nearness or unseen > _UNSETTLED * fitted) or unseen / 2 < problem.negligible_error:
         return None
     options.progress("Fitting a kernel ridge", 0.89)
     return KernelRidge.by_features(problem, options.seed)
