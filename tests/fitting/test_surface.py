@@ -73,8 +73,8 @@ def test_each_output_has_its_own_share_whatever_the_threads_and_the_rows_order(m
     X, y = interacting(250)
     Y, shares = np.column_stack([y, X[:, 0], np.full(250, 7.0)]), []
 
-    def recorded(*arguments):
-        shares.append((result := stage.with_surface(*arguments))[2])
+    def recorded(*arguments, **settings):
+        shares.append((result := stage.with_surface(*arguments, **settings))[2])
         return result
 
     monkeypatch.setattr(parallel, "with_surface", recorded)
