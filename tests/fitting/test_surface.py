@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from gvpnet import ParallelGVPRegressor
 from gvpnet.fitting import parallel
 from gvpnet.fitting.directions import even_directions
-from gvpnet.fitting.kriging.covariance import leave_one_out_squares
 from gvpnet.fitting.surface import stage
 from gvpnet.fitting.surface.metric import stretching
 from gvpnet.fitting.surface.polynomial import Polynomial
@@ -35,19 +34,15 @@ def test_the_plane_and_the_curves_add_up_to_the_kernels_fit(seed, outputs):
     total = level + inputs @ slopes.T
     for direction, knots, values in surface.unit_curves(inputs, solved, np.full(outputs, 0.01)):
         total += np.column_stack([np.interp(inputs @ direction, knots, own) for own in values.T])
-    assert np.sqrt(np.mean((total - surface.among(inputs) @ solved) ** 2)) < 0.03
+    assert np.sqrt(np.mean((total - surface.at(inputs, inputs, solved)) ** 2)) < 0.03
 
 
-def test_leave_one_out_squares_match_refitting():
+def test_the_matrix_built_in_strips_is_the_kernel():
     rng = np.random.default_rng(0)
-    features, targets, weights = rng.normal(size=(12, 5)), rng.normal(size=(12, 2)), rng.random(12)
-    matrix, expected = features @ features.T, 0
-    for row in range(12):
-        rest = np.arange(12) != row
-        solved = np.linalg.solve((matrix + np.diag(0.3 / weights))[rest][:, rest], targets[rest])
-        expected += weights[row] * (targets[row] - matrix[row, rest] @ solved) ** 2
-    found = leave_one_out_squares(matrix, targets, weights, np.array([0.3]))
-    np.testing.assert_allclose(found[0], expected)
+    inputs = rng.normal(size=(300, 7))
+    surface = Polynomial(0.1 * rng.normal(size=(7, 7)), even_directions(40, 7, rng))
+    whole = surface.at(inputs, inputs, np.eye(300))
+    np.testing.assert_allclose(np.triu(surface.among(inputs)), np.triu(whole))
 
 
 @pytest.mark.parametrize("products", [np.zeros((3, 3)), np.diag([4.0, 1.0, 0.0])])

@@ -1,7 +1,7 @@
 """Fits a score for each class, and turns the scores into logits and terms."""
 
 from dataclasses import dataclass, replace
-from operator import attrgetter
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,15 +11,12 @@ from gvpnet.fitting.calibration import platt_scaling
 from gvpnet.fitting.kernel_ridge.kernel import Kernel
 from gvpnet.fitting.kernel_ridge.margins import centred_targets, fit_margins
 from gvpnet.fitting.kernel_ridge.units import Units
-from gvpnet.fitting.kriging.covariance import (
-    held_out_means,
-    leave_one_out_misses,
-    leave_one_out_squares,
-    solve,
-)
+from gvpnet.fitting.kriging.covariance import held_out_means, leave_one_out_misses, solve
 from gvpnet.fitting.plane import plane_terms
+from gvpnet.fitting.ridge_tuning import PenaltyWalk, valley_floor
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.kernels import lapack
 from gvpnet.network import Term
 
 
@@ -61,7 +58,7 @@ class KernelRidge:
         """Least squares on the classes' indicators, with one unknown for each row."""
         rows = Chunk.join(problem.everything())
         inputs = _inputs(problem, rows)
-        kernel, penalty, _ = _tuned(inputs, rows, _SHORT_PLAN, seed)
+        kernel, _, penalty = _tuned(inputs, rows, _SHORT_PLAN, seed)
         features, targets = kernel.features(inputs, problem.n_jobs), centred_targets(rows)
         matrix = (features @ features.T).astype(np.float64)
         solved, root = solve(matrix, penalty / rows.weights, targets)
@@ -76,7 +73,7 @@ class KernelRidge:
         """The squared hinge, with one unknown for each feature."""
         rows = Chunk.join(problem.everything().head(max(_MOST_ROWS, problem.folds[-1].stop)))
         inputs = _inputs(problem, rows)
-        kernel, penalty, _ = _tuned(inputs, rows, _LONG_PLAN, seed)
+        kernel, _, penalty = _tuned(inputs, rows, _LONG_PLAN, seed)
         features, penalty = kernel.features(inputs, problem.n_jobs), _HINGE_PENALTY * penalty
         coefficients, held_out = fit_margins(features, rows, problem.folds, penalty, problem.n_jobs)
         scale, offsets = platt_scaling(held_out.T, problem.all_judges())
@@ -98,25 +95,22 @@ def _inputs(problem: Problem, rows: Chunk) -> Floats:
 
 class _Trial(NamedTuple):
     kernel: Kernel
-    penalty: float
     error: float
+    penalty: float
 
 
 def _tuned(inputs: Floats, rows: Chunk, plan: _Plan, seed: int) -> _Trial:
     """Choose the length, and then whether to add units."""
     some, rng = inputs[:_DRAWING_ROWS], np.random.default_rng([seed, len(rows)])
     directions = min(max(len(rows) // plan.rows_per_direction, plan.fewest), plan.most)
-    kernel = Kernel.draw(some, directions, plan.waves_along_each, rng)
-    trials = (_tried(kernel.quickened(factor), inputs, rows) for factor in _FACTORS)
-    plain = min(trials, key=attrgetter("error"))
-    fuller = _tried(replace(plain.kernel, units=Units.facing(some, _UNITS)), inputs, rows)
+    drawn, first = Kernel.draw(some, directions, plan.waves_along_each, rng), slice(_TUNING_ROWS)
+    penalties = PenaltyWalk(centred_targets(rows)[first], rows.weights[first], _PENALTIES, np.sum)
+
+    def tried(kernel: Kernel) -> _Trial:
+        features = kernel.features(inputs[first], 1)
+        return _Trial(kernel, *penalties.best(lapack.gram(features).astype(np.float64)))
+
+    trial = cache(lambda rung: tried(drawn.quickened(_FACTORS[rung])))
+    plain = trial(valley_floor(lambda rung: trial(rung).error, len(_FACTORS)))
+    fuller = tried(replace(plain.kernel, units=Units.facing(some, _UNITS)))
     return fuller if fuller.error < _WORTH_UNITS * plain.error else plain
-
-
-def _tried(kernel: Kernel, inputs: Floats, rows: Chunk) -> _Trial:
-    """With the penalty that gives the first rows the least leave-one-out error."""
-    some = slice(_TUNING_ROWS)
-    features, targets = kernel.features(inputs[some], 1), centred_targets(rows)[some]
-    squares = leave_one_out_squares(features @ features.T, targets, rows.weights[some], _PENALTIES)
-    errors = squares.sum(axis=1)
-    return _Trial(kernel, _PENALTIES[errors.argmin()], errors.min())

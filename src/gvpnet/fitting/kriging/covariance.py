@@ -129,17 +129,6 @@ def leave_one_out_misses(solved: Floats, root: Floats) -> Floats:
     return solved / np.einsum("ij,ij->j", root, root)[:, None]
 
 
-def leave_one_out_squares(
-    matrix: Floats, targets: Floats, weights: Floats, penalties: Floats
-) -> Floats:
-    """Shape (penalties, outputs): the weighted sum of squared misses under each, from one eigh."""
-    roots = np.sqrt(weights)[:, None]
-    strengths, axes = np.linalg.eigh(matrix * roots * roots.T)
-    inverses = 1 / (strengths.clip(0) + penalties[:, None])
-    solved = axes @ (inverses[:, :, None] * (axes.T @ (roots * targets)))
-    return ((solved / (inverses @ axes.T**2)[:, :, None]) ** 2).sum(axis=1)
-
-
 def leave_one_out_errors(*solutions: tuple[Floats, Floats]) -> Floats:
     """From what ``solve`` returned: each output's RMSE, had the other rows predicted each row."""
     misses = [leave_one_out_misses(*solution) for solution in solutions]

@@ -12,12 +12,14 @@ from numpy.polynomial.polynomial import polyder, polyval
 
 from gvpnet._types import Floats
 from gvpnet.fitting.directions import reaches
+from gvpnet.kernels.threads import row_chunks
 
 _HIGHER_VARIANCE = 1 / 15
 """Of the cubics together, and of the quartics. A normal variable's sixth moment is 15."""
 _MARGIN = 0.15
 """How far a curve reaches beyond the rows at each end. Further out, a quartic would run wild."""
 _FEWEST_PIECES, _MOST_PIECES = 8, 256
+_STRIP = 128
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,16 @@ class Polynomial:
     """Shape (directions, inputs): unit vectors, along which stretched rows are projected."""
 
     def among(self, inputs: Floats) -> Floats:
-        """The kernel between these rows."""
-        stretched, higher = inputs @ self.stretch, self._higher(inputs)
-        return (1 + stretched @ stretched.T) ** 2 + higher @ higher.T
+        """The kernel's upper triangle, in strips so that it needs little more memory."""
+        features, matrix = self._features(inputs), np.zeros((len(inputs),) * 2)
+        for strip in row_chunks(len(inputs), _STRIP):
+            later = slice(strip.start, None)
+            matrix[strip, later] = self._between(features[strip], features[later])
+        return matrix
+
+    def at(self, new: Floats, inputs: Floats, solved: Floats) -> Floats:
+        """The kernel between new rows and these, times ``solved``."""
+        return self._between(self._features(new), self._features(inputs)) @ solved
 
     def plane(self, inputs: Floats, solved: Floats) -> tuple[Floats, Floats]:
         """Of the kernel times ``solved``: slopes of shape (outputs, inputs), and the level."""
@@ -64,6 +73,14 @@ class Polynomial:
     @property
     def _size(self) -> float:
         return np.sqrt(_HIGHER_VARIANCE / len(self.directions))
+
+    def _features(self, inputs: Floats) -> Floats:
+        return np.hstack([inputs @ self.stretch, self._higher(inputs)])
+
+    def _between(self, features: Floats, others: Floats) -> Floats:
+        low, high = slice(len(self.stretch)), slice(len(self.stretch), None)
+        quadratic = (1 + features[:, low] @ others[:, low].T) ** 2
+        return quadratic + features[:, high] @ others[:, high].T
 
     def _higher(self, inputs: Floats) -> Floats:
         along = inputs @ self._loadings.T

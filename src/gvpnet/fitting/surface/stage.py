@@ -5,16 +5,17 @@ It stands in for the Gaussian process, which on so many inputs has too many leng
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
-from scipy.linalg import cho_solve
 
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.directions import even_directions
-from gvpnet.fitting.kriging.covariance import JITTER, leave_one_out_squares
+from gvpnet.fitting.kriging.covariance import JITTER, through_root
 from gvpnet.fitting.kriging.stage import MOST_INPUTS as _MOST_KRIGING_INPUTS
 from gvpnet.fitting.mixing import mixed_in, shares_of_numbers
 from gvpnet.fitting.plane import plane_terms
+from gvpnet.fitting.ridge_tuning import PenaltyWalk, valley_floor
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
@@ -55,11 +56,16 @@ def with_surface(
     stretch = stretching(np.mean(products, axis=0), inputs)
     factor, penalty = _tuned(Polynomial(stretch, directions), inputs, rows)
 
+    def solved_on(surface: Polynomial, some: Ints | slice) -> Floats:
+        build, diagonal = partial(surface.among, inputs[some]), penalty / rows.weights[some]
+        root = lapack.inverse_root_in_place(build, diagonal, JITTER)
+        return through_root(root, rows.targets.T[some])
+
     def without(number: int) -> Floats:
         fold = problem.folds[number]
-        matrix = Polynomial(factor * stretching(products[number], inputs), directions).among(inputs)
+        surface = Polynomial(factor * stretching(products[number], inputs), directions)
         others = np.delete(np.arange(len(rows)), fold)
-        return matrix[fold, others] @ _solved(matrix, rows, others, penalty)
+        return surface.at(inputs[fold], inputs[others], solved_on(surface, others))
 
     theirs = np.vstack(map_threads(without, range(len(products)), problem.n_jobs)).T
     shares = shares_of_numbers(judges, held_out, theirs)
@@ -69,7 +75,7 @@ def with_surface(
         return unchanged
     shares, mixed = shares * helps, np.where(helps[:, None], mixed, held_out)
     surface = Polynomial(factor * stretch, directions)
-    solved = shares * _solved(surface.among(inputs), rows, np.arange(len(rows)), penalty)
+    solved = shares * solved_on(surface, slice(None))
     slopes, level = surface.plane(inputs, solved)
     curves = surface.unit_curves(inputs, solved, _TRACING_ERROR * problem.errors_of(mixed) + 1e-12)
     terms = plane_terms(frame, slopes) + [frame.term(*curve, "detail") for curve in curves]
@@ -90,16 +96,17 @@ def _suits(problem: Problem) -> bool:
 
 def _tuned(surface: Polynomial, inputs: Floats, rows: Chunk) -> tuple[float, float]:
     """The factor on the stretch, and the penalty, with the least leave-one-out error."""
-    some, trials = slice(_TUNING_ROWS), []
-    for factor in _FACTORS:
-        matrix = replace(surface, stretch=factor * surface.stretch).among(inputs[some])
-        penalties = _PENALTIES * np.median(matrix.diagonal())
-        squares = leave_one_out_squares(matrix, rows.targets.T[some], rows.weights[some], penalties)
-        errors = np.log(squares + 1e-300).sum(axis=1)
-        trials.append((errors.min(), factor, penalties[errors.argmin()]))
-    return min(trials)[1:]
+    some = slice(_TUNING_ROWS)
+    penalties = PenaltyWalk(rows.targets.T[some], rows.weights[some], _PENALTIES, _sum_of_logs)
+
+    @cache
+    def trial(rung: int) -> tuple[float, float]:
+        matrix = replace(surface, stretch=_FACTORS[rung] * surface.stretch).among(inputs[some])
+        return penalties.best(matrix, np.median(matrix.diagonal()))
+
+    best = valley_floor(lambda rung: trial(rung)[0], len(_FACTORS))
+    return _FACTORS[best], trial(best)[1]
 
 
-def _solved(matrix: Floats, rows: Chunk, among: Ints, penalty: float) -> Floats:
-    lower = lapack.factor(matrix[np.ix_(among, among)], penalty / rows.weights[among], JITTER)
-    return cho_solve((lower, True), rows.targets.T[among], check_finite=False)
+def _sum_of_logs(squares: Floats) -> float:
+    return np.log(squares + 1e-300).sum()
