@@ -104,10 +104,11 @@ class _Process:
         count, steps = (512, 20) if nearness.is_strong else (256, 12)
         count = _MOST_DIRECTIONS.get(len(nearness.rates), count)
         rates, form, n_jobs = _WIDENING * nearness.rates, problem.frame.form, problem.n_jobs
-        bands = Bands(inputs, rates, count, seed, threads_for(4 * len(inputs), n_jobs))
         products = (len(problem.folds) + 1) * form.outputs * steps
         if len(inputs) <= min(_ROWS_PER_PRODUCT * products, _MOST_MATRIX_ROWS):
+            bands = Bands(inputs, rates, count, seed, n_jobs)
             return cls(bands, partial(_product, bands.matrix()), form.loss, steps, 1)
+        bands = Bands(inputs, rates, count, seed, threads_for(4 * len(inputs), n_jobs))
         return cls(bands, bands.times, form.loss, steps, threads_for(len(inputs), n_jobs))
 
     def solved(
