@@ -117,7 +117,8 @@ def _forces(gram: Floats, margins: Floats, start: Floats) -> Floats:
         if not (negative := best <= 0).any():
             forces[kept] = best
             break
-        reaches = np.where(negative, present / np.maximum(present - best, 1e-300), np.inf)
+        reaches = np.full(len(kept), np.inf)
+        np.divide(present, np.maximum(present - best, 1e-300), out=reaches, where=negative)
         stay = reaches > reaches.min()
         kept, present = kept[stay], (present + reaches.min() * (best - present))[stay]
     return forces / scales

@@ -13,6 +13,8 @@ from gvpnet.kernels.cubics import Tabulated, add_curves, fill_outlines, forward,
 from gvpnet.kernels.sines import MAX_MODES
 
 _DRIFT_CELLS = 7
+_VANISHED = 1e-5
+"""A direction with no larger loading than this gives every row the same place on its curve."""
 
 
 @dataclass(frozen=True)
@@ -206,6 +208,26 @@ class Curves:
     def resized(self, sizes: Ints) -> "Curves":
         kept = np.arange(MAX_MODES) < sizes[:, None]
         return replace(self, sizes=sizes, heights=self.heights * kept)
+
+    def revived(self) -> "Curves":
+        """The same function, with each vanished direction replaced by a level curve on an axis.
+
+        Once a curve is level, nothing opposes the prior that draws its loadings to zero.
+        """
+        sizes = np.abs(self.directions)
+        if not (gone := sizes.max(axis=1) < _VANISHED).any():
+            return self
+        axes = np.argmax(sizes + self.free, axis=1)[:, None] == np.arange(sizes.shape[1])
+        levels = self.at(np.zeros((len(self), 1)))[:, gone].sum(axis=(1, 2))
+        signs, column = np.where(self.form.signs < 0, -1.0, 1.0), gone[:, None]
+        return replace(
+            self,
+            directions=np.where(column, axes * signs, self.directions),
+            squeezes=np.where(column, 0.0, self.squeezes),
+            spans=np.where(column, [-2.0, 2.0], self.spans),
+            heights=np.where(column, 0.0, self.heights),
+            intercept=self.intercept + levels,
+        )
 
     def placed(self, features: Floats, penalties: Floats) -> "Curves":
         """Nearly the same function, with unit projections and spans that fit the data again.

@@ -150,7 +150,7 @@ def _round(state: State, rows: Rows, *, place: bool = True) -> State:
     )
     moved = curves.with_parameters(point.parameters)
     motion = min(quadratic.motion(moved), _MOST_MOTION)
-    curves, effects = refit_effects(moved, rows, priors.noise)
+    curves, effects = refit_effects(moved.revived(), rows, priors.noise)
     determined = replace(determined, effects=effects)
     priors = priors.updated(curves, determined, point.errors, rows.weight)
     spent = determined.per_output / rows.weight
