@@ -41,6 +41,17 @@ def random_fit(seed, outputs=2):
     return problem, rows, replace(state, curves=replace(state.curves, heights=heights))
 
 
+@pytest.mark.parametrize("length", [0.0, 1e-200, 1e-9])
+def test_a_vanished_direction_is_revived_as_the_same_function_and_can_be_traced(length):
+    problem, rows, state = random_fit(0)
+    features, scales = rows.glimpse.features, np.array([[1], [length], [1], [1]])
+    curves = replace(state.curves, directions=state.curves.directions * scales)
+    revived = curves.revived()
+    assert np.linalg.norm(revived.directions[1]) == 1
+    np.testing.assert_allclose(revived.predict(features), curves.predict(features), atol=1e-7)
+    assert len(trace([revived], state.priors.noise, problem.frame, rows, merge=False).terms) == 4
+
+
 def numeric_jacobian(curves, features):
     """Shape (outputs, rows, parameters)."""
     columns = []

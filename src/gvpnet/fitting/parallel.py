@@ -104,7 +104,9 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     mixture, held_out = _calibrated(members, held_out)
     fits = [part.state.curves for part in finished]
     squares = held_out_errors(members, size)
-    ratio = averaging_ratio(problem, fits, squares, options.seed)
+    ratio = np.ones(len(squares))
+    if larger == size:  # Or else their variance includes that of a size which is not on record.
+        ratio = averaging_ratio(problem, fits, squares, options.seed)
 
     network = _mean(problem, finished, lines, share, mixture)
     process = nearness = None
@@ -121,7 +123,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
             process = process_of_long_table(problem, held_out, nearness, options)
     if process:
         network, held_out, shares = blend(network, held_out, process)
-        ratio = np.where(shares > 0, 1 + 2 * shares * process.optimism, ratio)
+        ratio = np.where(shares > 0, 1 + shares * (process.error_ratio - 1), ratio)
     if begun_ridge:  # Its kernel has a plane of its own.
         network, held_out = with_kernel_ridge(network, held_out, begun_ridge())
     else:
@@ -133,7 +135,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
             ratio += shares * (1 - ratio)
     options.progress("Fitting group terms", 0.9)
     network, held_out = with_group_terms(problem, network, held_out, importance)
-    weights = problem.table.weights
+    weights, ratio = problem.table.weights, ratio * problem.flattery
     unseen = max(weights[fold].sum() for fold in problem.folds) / weights.sum()
     return problem.result(
         network, [held_out], error_by_terms=errors, error_ratio=ratio, unseen_share=unseen, far=far

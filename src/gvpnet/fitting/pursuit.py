@@ -84,9 +84,8 @@ def fit_pursuit(
         network = enforce(with_bridges(network, problem), task.monotone)
     held_out = [predictions * share[:, None] for predictions in held_out]
     overfit = _most_overfit(curves, table.whole())
-    return problem.result(
-        network, held_out, notes=notes, error_by_terms=errors, most_overfit=overfit, far=far
-    )
+    fit = problem.result(network, held_out, notes=notes, error_by_terms=errors, far=far)
+    return replace(fit, error_ratio=problem.flattery, most_overfit=overfit)
 
 
 def _most_overfit(curves: Curves, table: DistinctRows) -> float:

@@ -1,12 +1,18 @@
 """Fits the process as waves along a few hundred directions."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from gvpnet._types import Floats
-from gvpnet.fitting.kriging.covariance import Covariance, held_out_means, solve
+from gvpnet.fitting.kriging.covariance import (
+    Covariance,
+    held_out_means,
+    leave_one_out_misses,
+    solve,
+)
 from gvpnet.fitting.kriging.distilling import Mean, distilled
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Process, ScaleCurves
@@ -15,6 +21,11 @@ from gvpnet.fitting.kriging.tuning import Tuning
 from gvpnet.fitting.kriging.waves import Waves
 
 MOST_ROWS = 2500
+
+_USUAL_GAIN = 0.95
+"""From the rows that a fold's fit lacks. Every parallel network's intervals allow for this much."""
+_CAUTION = 0.75
+"""A power that tempers the measured gain, as too narrow an interval is the worse fault."""
 
 
 def fit_waves(part: Part, tuning: Tuning, seed: int) -> Process:
@@ -26,9 +37,21 @@ def fit_waves(part: Part, tuning: Tuning, seed: int) -> Process:
         partial(_curves, waves, coefficients, part.reach(waves.directions))
         for waves, coefficients in zip(spectrum.scales, mean.coefficients, strict=True)
     ]
-    return Process.of(
-        part, tuning, scales, mean.solved, held_out, part.errors(mean.solved, mean.root)
-    )
+    errors = part.errors(mean.solved, mean.root)
+    process = Process.of(part, tuning, scales, mean.solved, held_out, errors)
+    gain = _gain_from_all_rows(part, mean, held_out)
+    return replace(process, error_ratio=process.error_ratio * gain)
+
+
+def _gain_from_all_rows(part: Part, mean: Mean, held_out: Floats) -> Floats | float:
+    """Without noise, lacking a fold can double the error. Lacking one row shows by how much."""
+    table = part.problem.table
+    if not len(part) == len(table) == len(table.group_starts):  # A replicate would keep its twin.
+        return 1.0
+    misses = leave_one_out_misses(mean.solved, mean.root), part.rows.targets - held_out
+    # Not their squares, which a few rows at the edges would decide.
+    by_rows, by_folds = np.average(np.abs(misses), axis=1, weights=part.rows.weights)
+    return np.minimum(by_rows / (_USUAL_GAIN * by_folds + 1e-300), 1.0) ** _CAUTION
 
 
 def _curves(

@@ -12,6 +12,8 @@ from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.network import Network, Term
 
 _SHARE_OF_ERROR = 0.05
+_FLATTERY = 3.0
+"""Times the optimism, as measured on new rows. It is 1 for a linear fit, and tuning is not."""
 
 ScaleCurves = Callable[[Floats, Floats], Iterator[tuple[Floats, Floats, Floats]]]
 """Takes each output's share and tolerance. Yields unit directions, their knots and their values."""
@@ -32,6 +34,8 @@ class Process:
     """Shape (outputs,): the RMSE of leaving out one row at a time."""
     optimism: float
     """Tuning saw the held-out rows, which lowers their squared error by about twice this share."""
+    error_ratio: Floats
+    """Shape (outputs,): the RMSE to expect on new rows, over that of the held-out predictions."""
 
     @classmethod
     def of(
@@ -45,7 +49,8 @@ class Process:
     ) -> "Process":
         """From the part's solution and its folds' predictions, each of shape (rows, outputs)."""
         rough = part.rough_curves(tuning.covariance, solved)
-        return cls(part, scales, rough, held_out.T, errors, tuning.optimism)._completed()
+        ratio = np.full(len(errors), 1 + _FLATTERY * tuning.optimism)
+        return cls(part, scales, rough, held_out.T, errors, tuning.optimism, ratio)._completed()
 
     def terms(self, shares: Floats) -> tuple[Floats, list[Term]]:
         """An intercept and terms, in all the table's outputs, that add ``shares`` of its own."""
@@ -93,6 +98,7 @@ class Kriging:
     errors: Floats
     """Infinite for an output that has no process."""
     optimism: Floats
+    error_ratio: Floats
 
     @classmethod
     def of(cls, problem: Problem, found: Sequence[Process | None]) -> "Kriging | None":
@@ -100,12 +106,12 @@ class Kriging:
             return None
         count = problem.frame.form.outputs
         held_out = np.zeros((count, problem.folds[-1].stop))
-        errors, optimism = np.full(count, np.inf), np.zeros(count)
+        errors, optimism, ratio = np.full(count, np.inf), np.zeros(count), np.ones(count)
         for process in processes:
             own = process.part.outputs
             held_out[own], errors[own] = process.held_out, process.errors
-            optimism[own] = process.optimism
-        return cls(problem, processes, held_out, errors, optimism)
+            optimism[own], ratio[own] = process.optimism, process.error_ratio
+        return cls(problem, processes, held_out, errors, optimism, ratio)
 
     def terms(self, shares: Floats) -> tuple[Floats, list[Term]]:
         """An intercept and terms that add ``shares`` of each standardised output's mean."""

@@ -22,6 +22,8 @@ _MOMENT_ROWS = 10_000
 _ROWS_PER_EXTREME = 500
 _FEWEST_FENCED = 50
 _LEAST_NEAR_SHARE = 0.85
+_CHOICES = 3
+"""The size, inputs and shares that held-out rows choose flatter them like this many parameters."""
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,11 @@ class Problem:
             return 3e-3 * min(float(entropy / np.log(2)), 1.0)
         scales = self.frame.target_scales
         return 1e-4 * float(scales[0] if len(scales) == 1 else 1.0)
+
+    @property
+    def flattery(self) -> float:
+        """The RMSE of new rows over that of the held-out ones, which took part in the choices."""
+        return 1 + _CHOICES / self.folds[-1].stop
 
     def everything(self) -> Rows:
         return Rows.of(chain.from_iterable(self.parts), self.n_jobs)
