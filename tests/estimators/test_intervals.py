@@ -144,6 +144,36 @@ def test_pursuit_covers_a_noise_free_target_at_about_the_stated_rate(seed):
     assert 0.87 < covered(fitted.predict_interval(X[2000:]), y[2000:]).mean() < 0.97
 
 
+def coverage_over_designs(function, rows, inputs, noise, copies=1, designs=6):
+    shares = []
+    for rng in map(np.random.default_rng, range(designs)):
+        X, new = rng.random((rows, inputs)).repeat(copies, axis=0), rng.random((1000, inputs))
+        y, actual = (function(*x.T) + noise * rng.normal(size=len(x)) for x in (X, new))
+        shares.append(covered(ParallelGVPRegressor().fit(X, y).predict_interval(new), actual))
+    return np.mean(shares)
+
+
+def friedman(a, b, c, d, e, *_):
+    return 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
+
+
+def peaks(a, b):
+    return np.exp(-30 * ((a - 0.3) ** 2 + (b - 0.4) ** 2)) + np.sin(9 * a * b)
+
+
+def test_a_wide_noisy_design_is_covered_whichever_sizes_the_members_take():
+    assert coverage_over_designs(friedman, 300, 60, noise=2.0) > 0.87
+
+
+def test_a_noise_free_surrogate_is_not_charged_for_the_rows_that_its_folds_lack():
+    assert 0.86 < coverage_over_designs(peaks, 120, 2, noise=0.0) < 0.94
+
+
+@pytest.mark.parametrize("copies", [2, 150])
+def test_replicates_do_not_pass_for_precision_between_the_points(copies):
+    assert coverage_over_designs(peaks, 30, 2, noise=1e-3, copies=copies) > 0.86
+
+
 def by_site(effects, prefix, rows, rng):
     sites, x = rng.integers(len(effects), size=rows), rng.normal(size=rows)
     X = pd.DataFrame({"x": x, "site": pd.Categorical([f"{prefix}{site}" for site in sites])})

@@ -140,6 +140,13 @@ def test_held_out_error_is_honest_on_pure_noise(estimator):
     assert model.predict(rng.normal(size=(500, 12))).std() < 0.5
 
 
+@pytest.mark.parametrize("seed", [18, 21])
+def test_pursuit_survives_noise_that_draws_a_direction_to_zero(seed):
+    rng = np.random.default_rng(seed)
+    model = ProjectionPursuitRegressor().fit(X := rng.normal(size=(70, 12)), rng.normal(size=70))
+    assert model.predict(X).std() < 0.5
+
+
 @both
 def test_a_linear_target_is_not_capped_in_the_corners_of_the_box(estimator):
     X = np.random.default_rng(0).uniform(-1, 1, (100, 6))

@@ -195,4 +195,5 @@ def test_one_wild_prediction_of_a_mistyped_row_does_not_decide_the_blend():
     problem = Problem.of(table, table.folds(4, 1 / 4), REGRESSION, warp=False)
     ours, theirs = (problem.all_judges().targets + s * rng.normal(size=400) for s in (0.1, 0.3))
     ours[0, table.originals == 0] = 1000.0
-    assert _shares(ours, Kriging(problem, [], theirs, np.ones(1), np.zeros(1))) < 0.1
+    kriging = Kriging(problem, [], theirs, np.ones(1), np.zeros(1), np.ones(1))
+    assert _shares(ours, kriging) < 0.1

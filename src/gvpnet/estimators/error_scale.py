@@ -12,12 +12,13 @@ import numpy as np
 
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.result import Fit
+from gvpnet.kernels.hashing import row_hashes
 from gvpnet.model.intervals import Intervals
 from gvpnet.model.records import Calibration, root_mean_square
 from gvpnet.network import Network, Term, without_spikes
 from gvpnet.network.box import Box
 
-_FEWEST_ROWS = 30
+_FEWEST_ROWS, _FEWEST_POINTS = 30, 2
 _MOST_ROWS = 4000
 _MOST_CURVES = 10
 _KNOT_QUANTILES = (0.01, 0.15, 0.38, 0.62, 0.85, 0.99)
@@ -35,26 +36,40 @@ def fit_intervals(features: Floats, calibration: Calibration, codes: Sequence[in
     width, outputs = inputs.shape[1], errors.shape[1]
     box = Box.around(inputs if len(inputs) else np.zeros((1, width)))
     intercept, terms, logs = np.zeros(outputs), [], np.zeros(errors.shape)
-    if len(inputs) >= _FEWEST_ROWS:
-        some = slice(_MOST_ROWS)  # The rows are in the order of their hashes.
-        weights = calibration.weights[some] / calibration.weights[some].mean()
-        shapes = _shapes(features[some], weights)
+    firsts, point_of = _points(inputs)
+    if len(firsts) >= _FEWEST_POINTS and len(inputs) >= _FEWEST_ROWS:
+        some = point_of < _MOST_ROWS  # The rows are in the order of their hashes.
+        row_weights = calibration.weights[some]
+        totals = np.bincount(point_of[some], row_weights)
+        weights, shares = totals / totals.mean(), row_weights / totals[point_of[some]]
+        shapes = _shapes(features[firsts[:_MOST_ROWS]], weights)
         shapes[:, :, list(codes)] = 0.0
         for output in np.flatnonzero(errors[some].any(axis=0)):
-            intercept[output] = np.log(np.average(errors[some, output], weights=weights))
+            intercept[output] = np.log(np.average(errors[some, output], weights=row_weights))
             for _ in range(_PASSES):
                 floors = _FLOOR * np.exp(intercept[output] + logs[some, output])
-                sizes = np.log(errors[some, output] + floors)
+                parts = shares * np.log(errors[some, output] + floors)
+                sizes = np.bincount(point_of[some], parts).astype(np.float64)
                 intercept[output] = np.average(sizes, weights=weights)
                 sizes -= intercept[output]
                 read = [*_telling(shapes, sizes, weights), features.shape[1] + output]
-                along = inputs[:, read] - box.origin[read]
-                curves, logs[:, output] = _fit_curves(along, sizes, weights)
+                along = inputs[:, read][firsts] - box.origin[read]
+                curves, at_points = _fit_curves(along, sizes, weights)
+                logs[:, output] = at_points[point_of]
             for column, (knots, values) in zip(read, curves, strict=True):
                 table = np.outer(values, np.arange(outputs) == output)
                 terms.append(Term(np.eye(1, width, column)[0], knots, table))
     scale = Network(intercept, terms, box.lower, box.upper, box.origin)
     return Intervals(scale, errors / np.exp(intercept + logs), widens=True)
+
+
+def _points(inputs: Floats) -> tuple[Ints, Ints]:
+    """Each distinct row's first place, in order, and which of them each row is.
+
+    Replicates share the network's error, so they are left out together.
+    """
+    _, firsts, places = np.unique(row_hashes(inputs, 0), return_index=True, return_inverse=True)
+    return np.unique(firsts[places], return_inverse=True)
 
 
 def for_all_rows(

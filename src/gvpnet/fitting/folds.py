@@ -6,13 +6,20 @@ left out together, unless ``repeats`` finds that new rows will repeat them too.
 """
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
-from gvpnet.fitting.repeats import MOST_COUNTED, Runs, are_coarse, read_repeats
+from gvpnet.fitting.repeats import (
+    MOST_COUNTED,
+    Runs,
+    most_values,
+    new_points_expected,
+    read_repeats,
+)
+from gvpnet.fitting.replicates import Replicates
 from gvpnet.fitting.result import REGRESSION, Sample, Task
 from gvpnet.kernels.hashing import Hashes, row_hashes
 from gvpnet.kernels.sorting import sort_with_order
@@ -36,6 +43,8 @@ class DistinctRows:
     """The distinct rows at which a fold may begin."""
     dealt: bool = False
     """Whether a row recurs, each time with a part of its weight. ``places`` gives its first."""
+    replicates: Replicates | None = None
+    """If a regression had better be fitted to each point's mean."""
 
     @classmethod
     def of(
@@ -87,8 +96,10 @@ class DistinctRows:
             np.unique(targets, return_inverse=True)[1],
             np.add.reduceat(sample.weights[order], np.flatnonzero(new_run)),
         )
-        coarse = partial(are_coarse, sample.inputs, firsts[new_point], task.codes)
-        repeats = read_repeats(runs, coarse, task.classify)
+        finest = cache(partial(most_values, sample.inputs, firsts[new_point], task.codes))
+        repeats = read_repeats(runs, finest, task.classify)
+        averaged = not task.classify and new_points_expected(runs, finest)
+        replicates = Replicates(sample, runs, firsts, run_of) if averaged else None
         keys = inputs + targets * repeats.apart
         shuffled = np.argsort(keys, kind="stable")
         starts: Ints = np.flatnonzero(_changes(keys[shuffled]))
@@ -98,7 +109,9 @@ class DistinctRows:
             shuffled, weights = shuffled[taken], weights[taken] * shares
         places = np.full(len(firsts), len(shuffled))
         np.minimum.at(places, shuffled, np.arange(len(shuffled)))
-        return cls(sample, firsts[shuffled], places[run_of], weights, starts, bool(dealt))
+        return cls(
+            sample, firsts[shuffled], places[run_of], weights, starts, bool(dealt), replicates
+        )
 
     def __len__(self) -> int:
         return len(self.originals)

@@ -9,7 +9,7 @@ from gvpnet._types import Floats
 from gvpnet.fitting.gvp_leave_out import leave_one_out_predictions
 from gvpnet.fitting.gvp_rows import Ordering, group_equal_rows, has_more_distinct
 from gvpnet.fitting.interpolation import far_row_terms, interpolating_terms
-from gvpnet.fitting.repeats import are_coarse, by_design
+from gvpnet.fitting.repeats import are_coarse, by_design, most_values
 from gvpnet.fitting.result import Fit, RunOptions, Sample, Task
 from gvpnet.kernels.evaluate import project, read_curve
 from gvpnet.kernels.threads import sum_threads, threads_for
@@ -110,7 +110,8 @@ def _cost_at_repeats(fit: Fit, sample: Sample, groups: Ordering, task: Task) -> 
     group[groups.order] = np.cumsum(groups.first) - 1
     runs = group_equal_rows(np.column_stack([group, sample.targets]), 0)
     single, points = runs.totals(sample.weights).min(), groups.order[groups.starts]
-    if by_design(totals / single) or not are_coarse(sample.inputs, points, task.codes):
+    coarse = are_coarse(most_values(sample.inputs, points, task.codes), len(points))
+    if by_design(totals / single) or not coarse:
         return 0.0
     totals, targets = totals[group[held], None], sample.targets[held]
     from_mean = targets - groups.means(sample.targets, sample.weights)[group[held]]

@@ -82,8 +82,11 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     problem = _problem(sample, options, task)
     if problem.is_level:
         return problem.level_result()
+    again = partial(fit_members, task=task)
     if (far := far_cells(problem)).set_aside:
-        return without_strays(partial(fit_members, task=task), far.set_aside, problem, options)
+        return without_strays(again, far.set_aside, problem, options)
+    if problem.table.replicates and not options.source:
+        return problem.table.replicates.fitted(again, options, far)
     members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
     # Small members mostly hold the GIL and these two do not, so they pair well.
     kriging = begin_process(problem, options.seed) if suits_whole(problem) else None

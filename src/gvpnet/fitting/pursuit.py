@@ -48,9 +48,11 @@ def fit_pursuit(
     )
     if problem.is_level:
         return replace(problem, table=table.whole()).level_result()
+    again = partial(fit_pursuit, n_terms=n_terms, task=task)
     if (far := far_cells(problem)).set_aside:
-        again = partial(fit_pursuit, n_terms=n_terms, task=task)
         return without_strays(again, far.set_aside, problem, options)
+    if problem.table.replicates and not options.source:
+        return problem.table.replicates.fitted(again, options, far)
     problem = replace(problem, abridged=table.is_long)
     whole = readying(problem, table) if table.is_long else lambda: problem
     search = search_useful_inputs(problem, options, n_terms)

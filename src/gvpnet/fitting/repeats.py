@@ -31,6 +31,12 @@ class Runs:
     """These two number the distinct inputs and the distinct targets, from 0."""
     weights: Floats
 
+    @property
+    def are_replicated(self) -> bool:
+        """Where the same inputs mostly show several targets, repeats are runs and not copies."""
+        several = np.bincount(self.points)[self.points] > 1
+        return bool(self.weights[several].sum() > self.weights.sum() / 2)
+
 
 @dataclass(frozen=True)
 class Repeats:
@@ -44,11 +50,22 @@ class Repeats:
     """How often it was observed, if equal rows arise by chance and must be spread over folds."""
 
 
-def read_repeats(runs: Runs, coarse: Callable[[], bool], classify: bool) -> Repeats:
-    """``coarse`` answers ``are_coarse``, which most tables need not be asked."""
-    weights, sizes = runs.weights, np.bincount(runs.points)
-    # Where the same inputs mostly show several targets, repeats are runs and not copies.
-    replicated = weights[sizes[runs.points] > 1].sum() > weights.sum() / 2
+def new_points_expected(runs: Runs, finest: Callable[[], int]) -> bool:
+    """Whether replicated runs stand for a region, so that new rows will fall between them."""
+    sizes = np.bincount(runs.points)
+    if len(sizes) <= _MOST_LEVELS or not runs.are_replicated:
+        return False
+    planned = by_design(sizes) or by_design(np.bincount(runs.points, runs.weights))
+    return finest() > 2 if planned else not are_coarse(finest(), len(sizes))
+
+
+def read_repeats(runs: Runs, finest: Callable[[], int], classify: bool) -> Repeats:
+    """``finest`` answers ``most_values``, which most tables need not be asked."""
+    weights, sizes, replicated = runs.weights, np.bincount(runs.points), runs.are_replicated
+
+    def coarse() -> bool:
+        return are_coarse(finest(), len(sizes))
+
     discrete = classify or runs.values.max() < max(len(weights) / 2, _MOST_LEVELS)
     countable = discrete and len(weights) <= MOST_COUNTED
     apart = np.ones(len(weights), dtype=np.bool_)
@@ -56,7 +73,7 @@ def read_repeats(runs: Runs, coarse: Callable[[], bool], classify: bool) -> Repe
         # One number at each point may be a mean, whose weight does not make it free of noise.
         observed = classify or (discrete and sizes.max() > 1)
         recurs = observed and weights.mean() >= _LEAST_RECURRENCE
-        if replicated or (recurs and coarse()):
+        if (replicated or recurs) and coarse():
             weights = _in_full(weights)
             return Repeats(weights, apart, _whole(weights) if countable else None)
     elif countable:
@@ -95,11 +112,15 @@ def _is_whole(values: Floats) -> Bools:
     return np.abs(values - values.round()) <= 1e-9 * values
 
 
-def are_coarse(inputs: Floats, points: Ints, codes: Sequence[int]) -> bool:
-    """Whether these rows, one for each point, combine a few values of each input or level codes."""
-    most = max(len(points) / 2, _MOST_LEVELS)
+def most_values(inputs: Floats, points: Ints, codes: Sequence[int]) -> int:
+    """The most values that any input but a level code takes in these rows, one for each point."""
     numbers = (column for place, column in enumerate(inputs.T) if place not in codes)
-    return all(len(np.unique(column[points])) <= most for column in numbers)
+    return max((len(np.unique(column[points])) for column in numbers), default=0)
+
+
+def are_coarse(values: int, points: int) -> bool:
+    """Whether points combine a few values of each input, given the most that any takes."""
+    return values <= max(points / 2, _MOST_LEVELS)
 
 
 def _in_full(weights: Floats) -> Floats:
