@@ -3,7 +3,6 @@
 import itertools
 
 import numpy as np
-import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -90,14 +89,3 @@ def test_trials_at_scattered_points_are_left_out_by_point_and_count_in_full():
     table = table_of(design(40)[0], classify=True)
     assert (len(table.group_starts), table.weights.sum()) == (50, 2000)
     assert table.replicates is None
-
-
-@pytest.mark.parametrize(
-    ("name", "copies", "noted"),
-    [("seed", 4, True), ("seed_mass", 4, False), ("rep_no", 4, True), ("seed", 1, False)],
-)
-def test_a_column_that_numbers_the_runs_is_pointed_out(name, copies, noted):
-    X, y = design(copies, points=20)
-    frame = pd.DataFrame(X).add_prefix("x").assign(**{name: np.arange(len(y)) % 4})
-    summary = " ".join(ProjectionPursuitRegressor(n_terms=1).fit(frame, y).summary().split())
-    assert ("seems only to number repeated runs" in summary) == noted

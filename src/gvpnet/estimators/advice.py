@@ -1,13 +1,11 @@
 """Notes that suggest a change to a setting or to the table, once the fit shows the need."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.far_values import FarCells, FarValues, near_rows
-from gvpnet.fitting.gvp_rows import has_more_distinct
 from gvpnet.fitting.level_ends import NEARLY_EXACT, cost_of_level_ends
 from gvpnet.model import Model
 from gvpnet.model.columns import Columns
@@ -21,24 +19,6 @@ _ROWS_PER_MISS = 50
 _MOST_OF_THE_ERROR = 0.8
 _GROSS_MISS = 0.5
 """Of the target's spread. A nearly exact fit always errs most at a few corners."""
-_RUN_NUMBER = re.compile(
-    r"(.*[\W_]|random)?(seed|rep|replica|replicate|replication|repeat|repetition)"
-    r"([\W_]?(id|no|nr|num|number))?",
-    re.IGNORECASE,
-)
-
-
-def run_number_notes(columns: Columns, inputs: Floats) -> tuple[str, ...]:
-    """Tell of a column that hides a replicated design, by making every row's inputs distinct."""
-    for index, name in enumerate(columns.names):
-        if _RUN_NUMBER.fullmatch(name):
-            others = [feature.column != index for feature in columns.features]
-            if any(others) and not has_more_distinct(inputs[:, others], len(inputs) // 2):
-                return (
-                    f"Column {name!r} seems only to number repeated runs. If so, leave it out "
-                    "(--ignore), or the fit may be poorer and its held-out error far too low.",
-                )
-    return ()
 
 
 def far_value_notes(far: FarCells, columns: Columns, targets: Sequence[str]) -> tuple[str, ...]:

@@ -18,12 +18,8 @@ from threadpoolctl import ThreadpoolController
 from gvpnet._types import Bools, Floats
 from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators import scoring, validation
-from gvpnet.estimators.advice import (
-    far_value_notes,
-    gross_miss_notes,
-    level_end_notes,
-    run_number_notes,
-)
+from gvpnet.estimators.advice import far_value_notes, gross_miss_notes, level_end_notes
+from gvpnet.estimators.design_notes import design_notes
 from gvpnet.estimators.evidence import describe_columns, documented_model
 from gvpnet.estimators.labels import Targets, class_targets
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
@@ -172,8 +168,7 @@ class NetworkEstimator(BaseEstimator):
                 model = replace(model, training=replace(model.training, rows=options.source.rows))
             reference = described()(model)
         notes = (*model.notes, *gross_miss_notes(model, fit.far))
-        notes += level_end_notes(model, sample.inputs, fit.far)
-        notes += run_number_notes(columns, sample.inputs)
+        notes += level_end_notes(model, sample.inputs, fit.far) + design_notes(model, sample.inputs)
         self.model_ = replace(model, notes=notes, reference=reference)
         return fit
 
