@@ -77,11 +77,12 @@ def test_ratings_are_fitted_at_their_groups_means(estimator):
     assert model.model_.calibration.rmse[0] == pytest.approx(np.sqrt(13 / 9), rel=0.05)
 
 
-def test_the_noise_in_well_filled_cells_is_not_copied():
+@pytest.mark.parametrize("unit", [1.0, 1e-200, 1e200])
+def test_the_noise_in_well_filled_cells_is_not_copied(unit):
     rng = np.random.default_rng(0)
     X = rng.integers(9, size=(500, 2)).astype(float)
-    model = gvpnet.ParallelGVPRegressor().fit(X, X[:, 0] / 4 + rng.normal(size=500))
-    assert np.std(model.predict(X) - X[:, 0] / 4) < 0.2
+    model = gvpnet.ParallelGVPRegressor().fit(X, unit * (X[:, 0] / 4 + rng.normal(size=500)))
+    assert np.std(model.predict(X) / unit - X[:, 0] / 4) < 0.2
 
 
 @given(st.integers(0, 10_000), st.integers(30, 2000), st.sampled_from([2, 5]))

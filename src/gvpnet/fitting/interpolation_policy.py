@@ -85,8 +85,7 @@ def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...], options: RunOptions
     held = fit.folds >= 0
     if not held.any():
         return 0.0
-    scales = np.ptp(sample.targets, axis=0)
-    scales[scales == 0] = 1.0
+    scales = _scales(sample)
     errors = (sample.targets[held] - fit.held_out) / scales
     by_term = partial(_without_own_knots, sample.inputs[held], fit.network.origin)
     added = sum_threads(by_term, terms, options.n_jobs) / scales
@@ -115,10 +114,17 @@ def _cost_at_repeats(fit: Fit, sample: Sample, groups: Ordering, task: Task) -> 
         return 0.0
     totals, targets = totals[group[held], None], sample.targets[held]
     from_mean = targets - groups.means(sample.targets, sample.weights)[group[held]]
-    misses = from_mean * totals / np.maximum(totals - single, single)
-    errors, weights = targets - fit.held_out, sample.weights[held]
+    scales, weights = _scales(sample), sample.weights[held]
+    misses = from_mean / scales * totals / np.maximum(totals - single, single)
+    errors = (targets - fit.held_out) / scales
     growth = weights @ ((totals >= 2 * single) * (misses**2 - errors**2))
     return float(np.sqrt(1 + max((growth / (weights @ errors**2 + 1e-300)).max(), 0.0)) - 1)
+
+
+def _scales(sample: Sample) -> Floats:
+    """Units for the targets in which their squares neither overflow nor vanish."""
+    ranges = np.ptp(sample.targets, axis=0)
+    return np.where(ranges > 0, ranges, 1.0)
 
 
 def _gain_at_copies(sample: Sample, groups: Ordering) -> float:
