@@ -1,9 +1,10 @@
-"""Noise-free runs of standard test functions, beside kriging."""
+"""Runs of standard test functions, noise-free or replicated, beside kriging."""
 
 import argparse
 import warnings
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy.stats import qmc
@@ -20,12 +21,14 @@ from benchmarks.tables_summary import FLOOR, geometric_mean
 from benchmarks.trials import rmse
 
 _MOST_TUNING_ROWS = 500
+_POINTS, _NOISE = 60, 0.05
 _TOGETHER = ("ishigami", "friedman", "circuit", "piston", "borehole", "wing_weight")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rows", nargs="+", type=int, default=[50, 150, 500])
     parser.add_argument("--more-rows", nargs="+", type=int, default=[1500, 5000])
+    parser.add_argument("--copies", nargs="+", type=int, default=[3, 30])
     parser.add_argument("--seed", type=int, default=2, help="of the training runs")
 
 
@@ -50,6 +53,10 @@ def run(args: argparse.Namespace) -> str:
             f"With more runs, the ratios' geometric mean is {geometric_mean(more_ratios):.2g}.",
             more,
             page.table(["Runs", "Six outputs together / apart", "The worst output"], together),
+            page.table(
+                ["Runs at each point", "RMSE / kriging's", "Coverage of 90% intervals (%)"],
+                [_replicated(copies, args) for copies in args.copies],
+            ),
         ]
     )
 
@@ -58,7 +65,7 @@ def _beside_kriging(
     functions: dict, sizes: list[int], args: argparse.Namespace
 ) -> tuple[str, list[float]]:
     """A table of errors, and their ratios."""
-    lines, ratios = [], []
+    lines, ratios, covered = [], [], {rows: [] for rows in sizes}
     for function, (lower, _) in functions.items():
         lines.append([function.__name__, len(lower)])
         for rows in sizes:
@@ -67,15 +74,54 @@ def _beside_kriging(
             found = records.measure(args.results / "surrogates", key, work)
             ours, theirs = found.get("ours", np.nan), found.get("kriging", np.nan)
             ratios.append(ours / theirs)
+            covered[rows].append(found.get("coverage", np.nan))
             lines[-1].append(f"{ours:.1e} / {theirs:.1e}")
+    ranges = (f"{np.mean(c):.0%} ({min(c):.0%} to {max(c):.0%})" for c in covered.values())
+    lines.append(["Our 90% intervals cover", "", *ranges])
     header = ["Function", "Inputs", *(f"{rows:,} runs: gvpnet / kriging" for rows in sizes)]
     return page.table(header, lines), ratios
 
 
 def _measure(function: Callable[..., np.ndarray], rows: int, seed: int) -> records.Record:
     (X, y), (X_test, y_test) = runs(function, rows, seed), runs(function, 2000, seed + 1)
-    models = {"ours": gvpnet.ParallelGVPRegressor().fit(X, y), "kriging": _kriging(X, y)}
-    return {name: rmse(fit.predict(X_test), y_test) / y_test.std() for name, fit in models.items()}
+    return _compared(
+        gvpnet.ParallelGVPRegressor().fit(X, y), _kriging(X, y), X_test, y_test, y_test
+    )
+
+
+def _compared(
+    ours: Any, kriging: Pipeline, X: np.ndarray, truth: np.ndarray, observed: np.ndarray
+) -> records.Record:
+    low, high = ours.predict_interval(X).T
+    return {
+        "ours": rmse(ours.predict(X), truth) / truth.std(),
+        "kriging": rmse(kriging.predict(X), truth) / truth.std(),
+        "coverage": float(np.mean((low <= observed) & (observed <= high))),
+    }
+
+
+def _replicated(copies: int, args: argparse.Namespace) -> list[float]:
+    """Over all the functions. The peer is given each point's mean."""
+
+    def measure(function: Callable[..., np.ndarray]) -> records.Record:
+        (X, y), (new, truth) = (
+            runs(function, _POINTS, args.seed),
+            runs(function, 2000, args.seed + 1),
+        )
+        noise = partial(np.random.default_rng(args.seed).normal, 0, _NOISE * truth.std())
+        Y = y[:, None] + noise((_POINTS, copies))
+        ours = gvpnet.ParallelGVPRegressor().fit(X.repeat(copies, axis=0), Y.ravel())
+        return _compared(ours, _kriging(X, Y.mean(axis=1)), new, truth, truth + noise(len(new)))
+
+    record = partial(records.measure, args.results / "surrogates")
+    found = [
+        record({"function": f.__name__, "copies": copies}, partial(measure, f)) for f in RANGES
+    ]
+    ours, theirs, covered = (
+        np.array([one.get(name, np.nan) for one in found])
+        for name in ("ours", "kriging", "coverage")
+    )
+    return [copies, geometric_mean(ours / theirs), 100 * covered.mean()]
 
 
 def _kriging(X: np.ndarray, y: np.ndarray) -> Pipeline:

@@ -85,6 +85,11 @@ def test_runs_are_averaged_only_where_new_rows_will_fall_between_the_points(poin
     assert bool(table_of(points.repeat(copies, axis=0)).replicates) == averaged
 
 
+@pytest.mark.parametrize("copies", [[200] + [2] * 49, [30] * 10 + [1] * 40])
+def test_a_few_crowded_points_are_no_design(copies):
+    assert table_of(design(copies)[0]).replicates is None
+
+
 def test_trials_at_scattered_points_are_left_out_by_point_and_count_in_full():
     table = table_of(design(40)[0], classify=True)
     assert (len(table.group_starts), table.weights.sum()) == (50, 2000)

@@ -47,9 +47,8 @@ def _sweep_note(model: Model, inputs: Floats, values: Ints, points: int) -> str 
 
 
 def _grid_note(model: Model, values: Ints, points: int) -> str | None:
-    cells = math.prod(values.tolist()) * math.prod(
-        len(e.levels) or 1 for e in model.columns.entries
-    )
+    levels = [len(entry.levels) for entry in model.columns.entries if entry.levels]
+    cells = math.prod(values.tolist() + levels)
     few = (values > 2) & (values <= _FEW_VALUES)
     exact = model.calibration.rmse < _LITTLE_NOISE * model.training.target_spread
     if not (few.any() and exact.any() and _FULL_GRID * cells <= points <= cells):

@@ -14,6 +14,7 @@ _FEW_POINTS = 100
 _CROWD = 100
 """A point with more runs would fill any sample that it fell in."""
 _MOST_LEVELS = 12
+_MOST_SHARE = 0.25
 _LEAST_RECURRENCE = 2.0
 """A bootstrap sample holds each of its rows 1.6 times."""
 _LEAST_SINGLES, _WELL_FILLED = 0.1, 0.75
@@ -52,10 +53,12 @@ class Repeats:
 
 def new_points_expected(runs: Runs, finest: Callable[[], int]) -> bool:
     """Whether replicated runs stand for a region, so that new rows will fall between them."""
-    sizes = np.bincount(runs.points)
-    if len(sizes) <= _MOST_LEVELS or not runs.are_replicated:
+    sizes, totals = np.bincount(runs.points), np.bincount(runs.points, runs.weights)
+    # Where a few points hold most of the rows, new rows will repeat those.
+    spread_out = np.median(sizes) > 1 and totals.max() < _MOST_SHARE * totals.sum()
+    if len(sizes) <= _MOST_LEVELS or not (spread_out and runs.are_replicated):
         return False
-    planned = by_design(sizes) or by_design(np.bincount(runs.points, runs.weights))
+    planned = by_design(sizes) or by_design(totals)
     return finest() > 2 if planned else not are_coarse(finest(), len(sizes))
 
 
