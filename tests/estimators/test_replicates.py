@@ -4,9 +4,10 @@ import itertools
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gvpnet import ParallelGVPRegressor, ProjectionPursuitRegressor
+from gvpnet import ParallelGVPRegressor, ProjectionPursuitRegressor, plots
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import Sample, Task
 
@@ -60,6 +61,13 @@ def test_uneven_runs_of_several_outputs_ignore_order_and_count_weights_as_copies
     assert_allclose(weighted.predict_interval(new), listed.predict_interval(new), rtol=1e-12)
     assert_array_equal(weighted.predict(new)[:, 2], 0.1)
     assert np.median(np.abs(weighted.predict(new)[:, 0] - truth(new))) < 0.05
+
+
+def test_a_leading_directions_curve_is_no_finer_for_more_runs_at_the_same_points():
+    (X, y), (many, _) = design(1, points=120), design(10, points=120)
+    model = ParallelGVPRegressor().fit(X, y)
+    once, often = (plots.term_curve(model, rows, ax=Figure().subplots()) for rows in (X, many))
+    assert len(often.lines[-1].get_xdata()) == len(once.lines[-1].get_xdata()) == 11
 
 
 def test_a_failed_run_is_reported_by_its_own_value():

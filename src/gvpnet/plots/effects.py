@@ -22,6 +22,8 @@ from gvpnet.plots.style import BLUE, GREY, ORANGE, PALETTE, axes_or_new
 
 _MOST_BARS = 20
 _MOST_GROUPS = 25
+_FEWEST_POINTS = 72
+"""A few doses with many runs each still get a curve."""
 
 
 def importances(model: Any, *, ax: Axes | None = None) -> Axes:
@@ -68,7 +70,9 @@ def draw_curve(rows: ModelRows, index: int, ax: Axes) -> Axes:
     misses = 0.0 if rows.actual is None or model.classes else rows.actual - rows.predicted
     if model.method == "parallel":
         values = rows.predicted - rows.predicted.mean(axis=0)
-        groups = np.array_split(np.argsort(along), min(_MOST_GROUPS, 1 + len(along) // 12))
+        # Replicates do not average out the other directions' effects.
+        points = min(len(along), max(len(np.unique(along)), _FEWEST_POINTS))
+        groups = np.array_split(np.argsort(along), min(_MOST_GROUPS, 1 + points // 12))
         knots = np.array([along[group].mean() for group in groups])
         curve = np.array([values[group].mean(axis=0) for group in groups])
     else:
