@@ -50,7 +50,7 @@ def test_held_out_rows_learn_nothing_of_pure_noise_from_more_inputs_than_rows(se
     )
     problem = Problem.of(table, table.folds(30, 1 / 30), REGRESSION, warp=False)
     rows = Chunk.join(problem.everything())
-    held_out = _best_plane(rows.features, rows, problem.folds)[1]
+    held_out = _best_plane(rows.features, rows, problem)[1]
     assert 0.95 < np.sqrt(np.mean((held_out - rows.targets) ** 2)) < 1.15
 
 

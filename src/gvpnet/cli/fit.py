@@ -74,6 +74,19 @@ def fit(
     weights: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="How many times each row counts.")
     ] = None,
+    cases: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN", help="Labels each row's run, patient or batch, to fit for new ones."
+        ),
+    ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="In place of --cases: only this input, such as time, varies in one. Repeatable.",
+        ),
+    ] = None,
     terms: Annotated[
         int | None,
         typer.Option(min=1, metavar="N", help="For pursuit: the number of terms. Default: chosen."),
@@ -99,6 +112,7 @@ def fit(
     settings = _method_settings(model, terms, interpolate)
     settings |= {"extrapolation": extrapolation.value, "n_jobs": jobs, "random_state": seed}
     signs = _signs(monotone or [], model)
+    in_cases = _has_cases(cases, sweep, model, scheduler)
     if out is not None:
         if str(out) == "-":
             raise InputError("Standard output carries the summary. Give --out a file's name.")
@@ -109,8 +123,12 @@ def fit(
         from gvpnet.cli import roles, training
 
         flags = encoding, separator, decimal, header_line, sheet
-        table, chunks = options.open_data(data, scheduler, jobs, *flags)
-        chosen = roles.Roles.of(table, target, ignore or [], weights, categorical or [])
+        if in_cases:  # A sample of a stream would not hold whole cases.
+            table, chunks = options.read_data(data, *flags), None
+        else:
+            table, chunks = options.open_data(data, scheduler, jobs, *flags)
+        named = target, ignore or [], weights, categorical or [], cases, sweep or []
+        chosen = roles.Roles.of(table, *named)
         given = training.read_training(table, chunks, chosen, task.value)
         if signs:
             settings["monotone"] = {table.find(name): sign for name, sign in signs.items()}
@@ -122,7 +140,8 @@ def fit(
         estimator = _estimator_class(model, given.classify)(**settings)
         with progress() as advance, warnings.catch_warnings():
             warnings.simplefilter("ignore", FitWarning)  # The summary's notes hold them.
-            estimator.fit(given.inputs, given.targets, given.weights, progress=advance)
+            arguments = given.inputs, given.targets, given.weights
+            estimator.fit(*arguments, cases=given.cases, progress=advance)
 
     from gvpnet.model import save
 
@@ -151,6 +170,21 @@ def _method_settings(method: Method, terms: int | None, interpolate: Interpolate
             raise InputError("--interpolate applies only to --model parallel. Drop one of them.")
         settings["interpolate"] = interpolate == Interpolate.yes
     return settings
+
+
+def _has_cases(
+    cases: str | None, sweep: list[str] | None, method: Method, scheduler: str | None
+) -> bool:
+    if cases is None and not sweep:
+        return False
+    flag = "--sweep" if sweep else "--cases"
+    if cases is not None and sweep:
+        raise InputError("--cases and --sweep both say which rows form a case. Drop one of them.")
+    if method == Method.gvp:
+        raise InputError(f"{flag} does not apply to --model gvp. Use parallel or pursuit.")
+    if scheduler is not None:
+        raise InputError(f"{flag} needs the whole table on this machine. Drop --scheduler.")
+    return True
 
 
 def _signs(constraints: list[str], method: Method) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Which of a table's columns are inputs, targets and weights, and what the targets ask for."""
+"""Which of a table's columns play which part in a fit, and what the targets ask for."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +21,9 @@ class Roles:
     inputs: list[str]
     weights: str | None
     categorical: list[str]
+    cases: str | None
+    swept: list[str]
+    """The inputs that vary within a case, if the others tell the cases apart."""
 
     @classmethod
     def of(
@@ -30,11 +33,14 @@ class Roles:
         ignore: Sequence[str],
         weights: str | None = None,
         categorical: Sequence[str] = (),
+        cases: str | None = None,
+        sweep: Sequence[str] = (),
     ) -> Self:
         """Every column that no flag takes is an input."""
         named = {
             "--target": targets,
             "--weights": [] if weights is None else [weights],
+            "--cases": [] if cases is None else [cases],
             "--ignore": ignore,
             "--categorical": categorical,
         }
@@ -51,7 +57,17 @@ class Roles:
         inputs = [name for name in table.frame.columns if name not in flags or name in forced]
         if not inputs:
             raise InputError(f"{table.name} has no column left to predict {found[0]!r} from.")
-        return cls(found, inputs, weights and table.find(weights), forced)
+        swept = [table.find(name) for name in sweep]
+        for name in swept:
+            if name not in inputs:
+                raise InputError(f"{name!r} is given to both {flags[name]} and --sweep. Drop one.")
+        if set(swept) == set(inputs):
+            raise InputError(
+                "--sweep names every input, so none is left to tell the cases apart. "
+                "Name only those that vary within a case, or give its label to --cases."
+            )
+        weights, cases = (name and table.find(name) for name in (weights, cases))
+        return cls(found, inputs, weights, forced, cases, swept)
 
     def read_inputs(self, table: Table) -> pl.DataFrame:
         remedy = "Or give the column to --categorical or --ignore."
@@ -71,6 +87,17 @@ class Roles:
             place = table.place(int((weights < 0).argmax()), self.weights)
             raise InputError(f"{place}: a weight cannot be negative. Use 0 to leave a row out.")
         return weights
+
+    def read_cases(self, table: Table, inputs: pl.DataFrame) -> pl.DataFrame | pl.Series | None:
+        if self.swept:
+            return pl.DataFrame([column for column in inputs if column.name not in self.swept])
+        if self.cases is None:
+            return None
+        labels = table.levels(self.cases)
+        if labels.has_nulls():
+            place = table.place(labels.is_null().arg_true()[0], self.cases)
+            raise InputError(f"{place}: the case is missing. Give every row its case's label.")
+        return labels
 
 
 def read_targets(table: Table, names: list[str], task: str) -> tuple[bool, Any, str]:

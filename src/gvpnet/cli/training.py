@@ -26,6 +26,7 @@ class Training:
     rows: int
     classify: bool
     reason: str
+    cases: Any = None
 
     def to_draw(self) -> tuple[pl.DataFrame, Any]:
         """Return the inputs and targets of positive weight: of chunks, an even share of them."""
@@ -40,7 +41,8 @@ def read_training(table: Table, chunks: Chunks | None, roles: Roles, task: str) 
     inputs, weights = roles.read_inputs(table), roles.read_weights(table)
     if chunks is None:
         classify, targets, reason = read_targets(table, roles.targets, task)
-        return Training(inputs, targets, weights, inputs.height, classify, reason)
+        cases = roles.read_cases(table, inputs)
+        return Training(inputs, targets, weights, inputs.height, classify, reason, cases)
     # A sorted file may show only some of its target's values in the first chunk.
     rows, values = chunks.parts.fold(partial(_target_values, roles.targets, task), _merge_values)
     sample = Table(table.name, values, lambda row: "a row", lambda: values)

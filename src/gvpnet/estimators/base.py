@@ -19,6 +19,7 @@ from gvpnet._types import Bools, Floats
 from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators import scoring, validation
 from gvpnet.estimators.advice import far_value_notes, gross_miss_notes, level_end_notes
+from gvpnet.estimators.cases import number_cases, require_cases_suit
 from gvpnet.estimators.design_notes import design_notes
 from gvpnet.estimators.evidence import describe_columns, documented_model
 from gvpnet.estimators.labels import Targets, class_targets
@@ -60,7 +61,13 @@ class NetworkEstimator(BaseEstimator):
         return self._fitted().feature_importances_
 
     def fit(
-        self, X: Any, y: Any, sample_weight: Any = None, *, progress: Progress | None = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        cases: Any = None,
+        progress: Progress | None = None,
     ) -> Self:
         """Fit the network.
 
@@ -74,13 +81,22 @@ class NetworkEstimator(BaseEstimator):
             Rows with a missing target are dropped, and counted in a note.
         sample_weight : array of shape (rows,), optional
             Frequencies: 3 means the row three times, and 0 leaves it out.
+        cases : series or array of shape (rows,), or a frame, optional
+            For rows that come in groups, such as one simulation's time steps or one patient's
+            visits: each row's label, or columns that together make one. Whole cases are then left
+            out, as by ``GroupKFold``, so the fit, its held-out error and its intervals are for
+            new cases. Not for ``GVPRegressor`` or Dask.
         progress : callable, optional
             Called from any thread with a stage's name and the finished share of the fit.
         """
         options = self._run_options(progress)
-        if (parts := Parts.of(X, y, sample_weight)) is None:
+        parts = Parts.of(X, y, sample_weight)
+        if cases is not None:
+            require_cases_suit(self._method, streamed=parts is not None)
+        if parts is None:
             table = validation.training_table(self, X)
             targets = self._targets(y, validation.sample_weights(sample_weight, table.shape[0]))
+            targets = replace(targets, cases=number_cases(cases, targets.weights))
             columns, notes = learn_columns(table, targets.weights, targets.values, options.n_jobs)
             fit = self._fit_table(table, targets, columns, notes, options)
         else:
@@ -146,7 +162,7 @@ class NetworkEstimator(BaseEstimator):
         )
         # Learning the columns has already found the gaps in every row that has weight.
         inputs = columns.encode(table, check_finite=False, n_jobs=options.n_jobs)
-        sample = _sample(inputs, targets.values, targets.weights)
+        sample = _sample(inputs, targets)
         del inputs  # Rows of no weight may have left it a second copy.
         validation.require_narrow_targets(targets.names, sample.targets)
         with _one_blas_thread(), teamwork(thread_count(options.n_jobs)):
@@ -168,7 +184,8 @@ class NetworkEstimator(BaseEstimator):
                 model = replace(model, training=replace(model.training, rows=options.source.rows))
             reference = described()(model)
         notes = (*model.notes, *gross_miss_notes(model, fit.far))
-        notes += level_end_notes(model, sample.inputs, fit.far) + design_notes(model, sample.inputs)
+        notes += level_end_notes(model, sample.inputs, fit.far)
+        notes += design_notes(model, sample.inputs) if sample.cases is None else ()
         self.model_ = replace(model, notes=notes, reference=reference)
         return fit
 
@@ -314,11 +331,9 @@ def _group_notes(network: Network, columns: Columns) -> list[str]:
     ]
 
 
-def _sample(inputs: Floats, targets: Floats, weights: Floats) -> Sample:
-    if weights.all():
-        return Sample(inputs, targets, weights)
-    kept = weights > 0
-    return Sample(inputs[kept], targets[kept], weights[kept])
+def _sample(inputs: Floats, targets: Targets) -> Sample:
+    kept = slice(None) if targets.weights.all() else targets.weights > 0
+    return Sample(inputs[kept], targets.values[kept], targets.weights[kept], targets.cases)
 
 
 _blas_lock = threading.Lock()

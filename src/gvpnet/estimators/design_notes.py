@@ -39,9 +39,9 @@ def _sweep_note(model: Model, inputs: Floats, values: Ints, points: int) -> str 
             return (
                 f"The rows fall into {len(group_equal_rows(cases, 0).sizes):,} cases, within which "
                 f"only {name!r} varies. The held-out error and the intervals hold for those cases, "
-                f"and a new one may be predicted far worse. If {name!r} only numbers repeated "
-                "runs, leave it out (--ignore). If not, try one row for each case, with a target "
-                f"for each value of {name!r}."
+                "and a new one may be predicted far worse. To fit for new cases, pass the other "
+                f"columns as cases (--sweep {name!r}). If {name!r} only numbers repeated runs, "
+                "leave it out (--ignore)."
             )
     return None
 

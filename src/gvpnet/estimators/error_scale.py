@@ -25,12 +25,18 @@ _KNOT_QUANTILES = (0.01, 0.15, 0.38, 0.62, 0.85, 0.99)
 _PENALTIES = 4.0 ** np.arange(8)
 _FLOOR = 0.2
 """Of the scale so far. Added before the log, so that a lucky row is not a huge effect."""
+_FOLDS = 8
 _PASSES = 3
 """The first pass has one floor for all rows, which flattens the curves."""
 
 
-def fit_intervals(features: Floats, calibration: Calibration, codes: Sequence[int]) -> Intervals:
-    """Fit the scale to the calibration rows, whose encoded inputs are ``features``."""
+def fit_intervals(
+    features: Floats, calibration: Calibration, codes: Sequence[int], cases: Ints | None = None
+) -> Intervals:
+    """Fit the scale to the calibration rows, whose encoded inputs are ``features``.
+
+    A case's errors are alike, so given each row's case, those are left out whole.
+    """
     inputs = np.column_stack([features, calibration.predicted])
     errors = np.abs(calibration.actual - calibration.predicted)
     width, outputs = inputs.shape[1], errors.shape[1]
@@ -42,6 +48,7 @@ def fit_intervals(features: Floats, calibration: Calibration, codes: Sequence[in
         row_weights = calibration.weights[some]
         totals = np.bincount(point_of[some], row_weights)
         weights, shares = totals / totals.mean(), row_weights / totals[point_of[some]]
+        owners = None if cases is None else cases[firsts]
         shapes = _shapes(features[firsts[:_MOST_ROWS]], weights)
         shapes[:, :, list(codes)] = 0.0
         for output in np.flatnonzero(errors[some].any(axis=0)):
@@ -52,9 +59,9 @@ def fit_intervals(features: Floats, calibration: Calibration, codes: Sequence[in
                 sizes = np.bincount(point_of[some], parts).astype(np.float64)
                 intercept[output] = np.average(sizes, weights=weights)
                 sizes -= intercept[output]
-                read = [*_telling(shapes, sizes, weights), features.shape[1] + output]
+                read = [*_telling(shapes, sizes, weights, owners), features.shape[1] + output]
                 along = inputs[:, read][firsts] - box.origin[read]
-                curves, at_points = _fit_curves(along, sizes, weights)
+                curves, at_points = _fit_curves(along, sizes, weights, owners)
                 logs[:, output] = at_points[point_of]
             for column, (knots, values) in zip(read, curves, strict=True):
                 table = np.outer(values, np.arange(outputs) == output)
@@ -119,16 +126,21 @@ def _shapes(features: Floats, weights: Floats) -> Floats:
     return np.array([trends, standardised(np.abs(trends))])
 
 
-def _telling(shapes: Floats, sizes: Floats, weights: Floats) -> Ints:
+def _telling(shapes: Floats, sizes: Floats, weights: Floats, cases: Ints | None) -> Ints:
     """The features that explain more of the sizes than the best of as many useless ones would."""
     pulls = weights * sizes
-    chi_squares = ((pulls @ shapes) ** 2).sum(axis=0) / (pulls @ pulls + 1e-300)
+    variances = pulls @ pulls
+    if cases is not None:
+        by_case = np.zeros((cases.max() + 1, *shapes[:, 0].shape))
+        np.add.at(by_case, cases[: len(pulls)], (pulls[:, None] * shapes).swapaxes(0, 1))
+        variances = (by_case**2).sum(axis=0)
+    chi_squares = ((pulls @ shapes) ** 2 / (variances + 1e-300)).sum(axis=0)
     best = np.argsort(-chi_squares, kind="stable")[:_MOST_CURVES]
     return best[chi_squares[best] > 2 + 2 * np.log(len(chi_squares))]
 
 
 def _fit_curves(
-    along: Floats, sizes: Floats, weights: Floats
+    along: Floats, sizes: Floats, weights: Floats, cases: Ints | None = None
 ) -> tuple[list[tuple[Floats, Floats]], Floats]:
     """Ridge regression on the leading rows, with the penalty of least leave-one-out error.
 
@@ -144,17 +156,26 @@ def _fit_curves(
     ]
     centres = [weights @ ramp[:fitted] / fitted for ramp in ramps]
     design = np.hstack(ramps) - np.concatenate(centres)
-    strengths, axes = np.linalg.eigh(design[:fitted].T * weights @ design[:fitted])
-    rotated = design[:fitted] @ axes
-    inverses = 1 / (strengths[:, None] + _PENALTIES)
-    solutions = inverses * (weights * sizes @ rotated)[:, None]
-    leverages = weights[:, None] * (rotated**2 @ inverses)
-    misses = (sizes[:, None] - rotated @ solutions) / (1 - leverages)
-    best = np.argmin(weights @ misses**2)
-    steps = axes @ solutions[:, best]
-    by_curve = np.split(steps, np.cumsum([len(centre) for centre in centres])[:-1])
+    steps, leverages = _ridge(design[:fitted], sizes, weights)
+    unseen = design @ steps
+    if cases is None:
+        unseen[:fitted] = (unseen[:fitted] - leverages * sizes[:, None]) / (1 - leverages)
+    else:
+        for fold in range(_FOLDS):
+            own = cases % _FOLDS == fold
+            unseen[own] = design[own] @ _ridge(design[:fitted], sizes, weights * ~own[:fitted])[0]
+    best = np.argmin(weights @ (sizes[:, None] - unseen[:fitted]) ** 2)
+    by_curve = np.split(steps[:, best], np.cumsum([len(centre) for centre in centres])[:-1])
     curves = [
         (at, np.cumsum([0.0, *own]) - centre @ own)
         for at, own, centre in zip(knots, by_curve, centres, strict=True)
     ]
-    return curves, np.concatenate([sizes - misses[:, best], design[fitted:] @ steps])
+    return curves, unseen[:, best]
+
+
+def _ridge(design: Floats, sizes: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """The coefficients and the rows' leverages, with a column for each penalty."""
+    strengths, axes = np.linalg.eigh(design.T * weights @ design)
+    rotated, inverses = design @ axes, 1 / (strengths[:, None] + _PENALTIES)
+    solutions = inverses * (weights * sizes @ rotated)[:, None]
+    return axes @ solutions, weights[:, None] * (rotated**2 @ inverses)

@@ -53,6 +53,13 @@ class _Judged:
     classify: bool
     parallel: bool
 
+    def case_numbers(self, rows: Ints) -> Ints | None:
+        """In the order in which they first appear among these rows, whatever their labels."""
+        if self.sample.cases is None:
+            return None
+        _, firsts, places = np.unique(self.sample.cases[rows], True, True)
+        return np.argsort(np.argsort(firsts))[places]
+
 
 def documented_model(
     fit: Fit, sample: Sample, columns: Columns, targets: Targets, method: str, n_jobs: int | None
@@ -68,7 +75,7 @@ def documented_model(
     smooth = fit.network.smooth()
     held_out, (means, spreads, directions, shares), term_spreads, errors = call_threads(
         [
-            partial(_on_held_out_rows, judged, fit.folds[chosen]),
+            partial(_on_held_out_rows, judged, _folds_of(chosen, fit, sample)),
             partial(_along_inputs, judged, smooth),
             partial(_term_spreads, smooth, part),
             partial(_own_errors, judged, n_jobs),  # Last, as any idle thread can help with it.
@@ -103,6 +110,15 @@ def documented_model(
     )
 
 
+def _folds_of(rows: Ints, fit: Fit, sample: Sample) -> Ints:
+    """A row that was thinned out has no fold, but the baseline must leave it out with its case."""
+    if sample.cases is None:
+        return fit.folds[rows]
+    by_case = np.full(sample.cases.max() + 1, -1)
+    np.maximum.at(by_case, sample.cases, fit.folds)
+    return by_case[sample.cases[rows]]
+
+
 def _own_errors(judged: _Judged, n_jobs: int | None) -> tuple[Floats, Floats]:
     """Each output's RMSE on the training rows, and a classifier's log loss and accuracy."""
     part, class_scores = judged.part, np.empty(0)
@@ -128,12 +144,13 @@ def _on_held_out_rows(
 ) -> tuple[Calibration, Intervals | None, Floats]:
     """The held-out record, the intervals, and each column's importance."""
     fit, sample, network = judged.fit, judged.sample, without_spikes(judged.fit.network)
-    calibration, held = _calibration(sample, fit, judged.part, part_folds, judged.classify)
+    calibration, rows = _calibration(sample, fit, judged.part, part_folds, judged.classify)
+    held, cases = sample.inputs[rows], judged.case_numbers(rows)
     sources = np.array([feature.column for feature in judged.columns.features])
     shares = column_importances(network, held, calibration.weights, sources, judged.output_scales)
     if judged.classify:
         return calibration, None, shares
-    intervals = fit_intervals(held, calibration, judged.columns.codes)
+    intervals = fit_intervals(held, calibration, judged.columns.codes, cases)
     return calibration, for_all_rows(intervals, fit, held, calibration), shares
 
 
@@ -226,8 +243,8 @@ def _broad_slopes(smooth: Network, rows: Floats, spreads: Floats) -> Floats:
 
 def _calibration(
     sample: Sample, fit: Fit, part: Sample, part_folds: Ints, classify: bool
-) -> tuple[Calibration, Floats]:
-    """Return the record, and the features of its rows."""
+) -> tuple[Calibration, Ints]:
+    """Return the record, and which of the sample's rows it holds."""
     left_out = fit.folds >= 0
     rows = None if left_out.all() else np.flatnonzero(left_out)
     held = sample if rows is None else take_rows(sample, rows)
@@ -243,7 +260,8 @@ def _calibration(
     else:
         baseline = linear_baseline(part, part_folds, inputs, folds[chosen])
     predicted = fit.held_out.reshape(held.targets.shape)[chosen]
-    return Calibration(actual, predicted, baseline, weights), inputs
+    places = chosen if rows is None else rows[chosen]
+    return Calibration(actual, predicted, baseline, weights), places
 
 
 def _class_shares(sample: Sample, folds: Ints, query_folds: Ints) -> Floats:

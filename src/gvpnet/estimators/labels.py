@@ -18,7 +18,7 @@ from gvpnet.model.columns import is_frame
 
 MOST_CLASSES = 100
 
-_Column = tuple[np.ndarray, Bools]
+Labels = tuple[np.ndarray, Bools]
 """The labels, and which of them are missing."""
 
 
@@ -33,6 +33,8 @@ class Targets:
     """Shape (rows,): 0 where the target is missing."""
     notes: tuple[str, ...]
     classes: tuple[Any, ...] = ()
+    cases: Ints | None = None
+    """For each row of positive weight, the number of its case."""
 
 
 def class_targets(y: Any, weights: Floats, class_weight: Any) -> Targets:
@@ -54,7 +56,7 @@ def class_targets(y: Any, weights: Floats, class_weight: Any) -> Targets:
     return Targets((name,), values, weights, notes, classes)
 
 
-def read_labels(y: Any) -> tuple[str, _Column]:
+def read_labels(y: Any) -> tuple[str, Labels]:
     if y is None:
         raise InputError("Fitting requires y to be passed, but the target y is None.")
     if nw.dependencies.is_into_series(y):
@@ -62,12 +64,12 @@ def read_labels(y: Any) -> tuple[str, _Column]:
     elif is_frame(y) and y.shape[1] == 1:
         series = nw.from_native(y, eager_only=True)[:, 0]
     else:
-        return "y", _of_array(y)
+        return "y", of_array(y)
     named = isinstance(series.name, str) and series.name
-    return series.name if named else "y", _of_series(series)
+    return series.name if named else "y", of_series(series)
 
 
-def _of_array(y: Any) -> _Column:
+def of_array(y: Any) -> Labels:
     labels = np.asarray(y)
     if labels.dtype.kind == "U" and isinstance(y, list | tuple):
         labels = np.asarray(y, dtype=object)  # Or a NaN among words would become "nan".
@@ -83,7 +85,7 @@ def _of_array(y: Any) -> _Column:
     return labels, _gaps(labels)
 
 
-def _of_series(series: nw.Series[Any]) -> _Column:
+def of_series(series: nw.Series[Any]) -> Labels:
     """Convert without the nulls, which would turn integers and booleans into something else."""
     nulls = series.is_null().to_numpy().astype(bool)
     present = series.drop_nulls().to_numpy()

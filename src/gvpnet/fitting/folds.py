@@ -2,7 +2,8 @@
 
 Repeated rows are merged and the rest are sorted by a hash. So a weight equals repetition, the
 rows' order does not matter, and any stretch of rows is a fair sample. Rows with equal inputs are
-left out together, unless ``repeats`` finds that new rows will repeat them too.
+left out together, unless ``repeats`` finds that new rows will repeat them too. If the rows come in
+cases, these are shuffled and left out whole, and only ``fair_rows`` are a fair sample.
 """
 
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
+from gvpnet.fitting.cases import MOST_ROWS, case_notes, in_cases
 from gvpnet.fitting.repeats import (
     MOST_COUNTED,
     Runs,
@@ -25,6 +27,7 @@ from gvpnet.kernels.hashing import Hashes, row_hashes
 from gvpnet.kernels.sorting import sort_with_order
 
 _LARGEST_FOLD = 6000
+_LARGEST_FOLD_OF_CASES = MOST_ROWS // 4
 _HANDS = 24
 
 
@@ -36,7 +39,10 @@ class DistinctRows:
     originals: Ints
     """Shape (distinct rows,): where each stands in ``sample``."""
     places: Ints | None
-    """Shape (rows,): which distinct row each row of ``sample`` is, if any were merged."""
+    """Shape (rows,): which distinct row each row of ``sample`` is, if any were merged.
+
+    One past the last stands for a row that was thinned out of its case.
+    """
     weights: Floats
     """Shape (distinct rows,): how many independent observations each one counts for."""
     group_starts: Ints
@@ -45,6 +51,8 @@ class DistinctRows:
     """Whether a row recurs, each time with a part of its weight. ``places`` gives its first."""
     replicates: Replicates | None = None
     """If a regression had better be fitted to each point's mean."""
+    cases: Ints | None = None
+    """Shape (distinct rows,), rising."""
 
     @classmethod
     def of(
@@ -55,6 +63,12 @@ class DistinctRows:
     @classmethod
     def by_hashes(cls, sample: Sample, inputs: Hashes, seed: int, task: Task) -> "DistinctRows":
         """The same, given the inputs' hashes."""
+        if sample.cases is not None and np.ptp(sample.cases):
+            firsts, weights, cases, places = in_cases(
+                sample, sample.cases, inputs, seed, task.classify
+            )
+            starts = np.flatnonzero(_changes(cases))
+            return cls(sample, firsts, places, weights, starts, cases=cases)
         # Weights can stand for repeats too, but only a short table's are read as counts.
         weighted = len(inputs) <= MOST_COUNTED and (sample.weights != 1).any()
         order, tied = _sorted(inputs)
@@ -116,7 +130,23 @@ class DistinctRows:
     def __len__(self) -> int:
         return len(self.originals)
 
-    def take(self, rows: slice) -> Sample:
+    @property
+    def notes(self) -> tuple[str, ...]:
+        if self.cases is None or self.places is None:
+            return ()
+        return case_notes(len(self.group_starts), len(self), bool(self.places.max() == len(self)))
+
+    def fair_rows(self, count: int) -> slice | Ints:
+        """Up to this many rows, of which the leading ones are a fair sample too."""
+        if self.cases is None:
+            return slice(count)
+        even = np.arange(count := min(count, len(self))) * len(self) // count
+        return np.random.default_rng(0).permutation(even)
+
+    def cases_of(self, rows: slice | Ints) -> Ints | None:
+        return None if self.cases is None else self.cases[rows]
+
+    def take(self, rows: slice | Ints) -> Sample:
         originals = self.originals[rows]
         inputs, targets = (
             a.take(originals, axis=0) for a in (self.sample.inputs, self.sample.targets)
@@ -131,7 +161,8 @@ class DistinctRows:
         groups = len(self.group_starts)
         if groups < 2:
             return []
-        size = min(max(groups * share, 1.0), _LARGEST_FOLD)
+        most = _LARGEST_FOLD if self.cases is None else _LARGEST_FOLD_OF_CASES * groups / len(self)
+        size = max(min(groups * share, most), 1.0)
         cuts = np.unique(np.minimum(np.round(np.arange(count + 1) * size), groups).astype(int))
         bounds = np.append(self.group_starts, len(self))[cuts].tolist()
         return [slice(start, stop) for start, stop in pairwise(bounds)]
@@ -142,7 +173,7 @@ class DistinctRows:
         If rows were dealt, these are means over their folds. The third result is then the share of
         each one's weight that was left out.
         """
-        labels = np.full(len(self), -1, dtype=np.int8)
+        labels = np.full(len(self) + 1, -1, dtype=np.int8)
         for label, fold in enumerate(folds):
             labels[fold] = label
         if self.places is None:

@@ -124,9 +124,9 @@ def merge_rows(sample: Sample, groups: Ordering) -> Sample:
 def take_rows(sample: Sample, rows: Ints | Bools) -> Sample:
     """Copy some rows of a sample."""
     picked = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-    return Sample(
-        sample.inputs.take(picked, axis=0), sample.targets[picked], sample.weights[picked]
-    )
+    inputs, cases = sample.inputs.take(picked, axis=0), sample.cases
+    cases = None if cases is None else cases[picked]
+    return Sample(inputs, sample.targets[picked], sample.weights[picked], cases)
 
 
 def inverse_spreads(columns: Floats) -> Floats:

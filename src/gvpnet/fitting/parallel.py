@@ -96,7 +96,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     larger = min([s for s in errors if s > size and errors[s] < _HEDGE * errors[size]] or [size])
 
     options.progress("Fitting detail terms", 0.85)
-    some = Chunk.join(problem.everything().head(20_000))
+    some = Chunk.join(problem.whole().head(20_000))
     importance = np.sum([member.importance(size) for member in members], axis=0)
     missed, signs = members[0].missed_inputs(size), problem.frame.form.signs
     lines = detail.candidate_lines(some, missed, importance, signs, options.n_jobs)
@@ -149,9 +149,11 @@ def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
     """With a fold for each member. Few rows want more members, unless later stages steady them."""
     table = DistinctRows.of(sample, options.seed, options.n_jobs, task)
     problem = Problem.of(table, [], task, warp=True, source=options.source, n_jobs=options.n_jobs)
-    if len(table) <= (150 if task.classify or suits_whole(problem) else _FEW_ROWS):
+    count = len(table if table.cases is None else table.group_starts)
+    few = count <= (150 if task.classify or suits_whole(problem) else _FEW_ROWS)
+    if few and len(table) <= 4000:
         return replace(problem, folds=table.folds(6, 1 / 6))
-    folds = table.folds(4, 1 / 4) if len(table) <= 4000 else table.folds(2, 1 / 8)
+    folds = table.folds(4, 1 / 4) if count <= 4000 else table.folds(2, 1 / 8)
     return replace(problem, folds=folds)
 
 

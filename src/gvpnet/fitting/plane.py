@@ -36,7 +36,7 @@ def with_plane(
     if not small or narrow or task.monotone or problem.source:
         return network, held_out, np.zeros(len(held_out))
     rows = Chunk.join(problem.everything())
-    coefficients, theirs = _best_plane(rows.features[: frame.n_mixed], rows, problem.folds)
+    coefficients, theirs = _best_plane(rows.features[: frame.n_mixed], rows, problem)
     judges = problem.all_judges()
     if task.classify:
         scale, offsets = platt_scaling(theirs, judges)
@@ -67,35 +67,61 @@ def plane_terms(frame: Frame, slopes: Floats) -> list[Term]:
     return terms
 
 
-def _best_plane(inputs: Floats, rows: Chunk, folds: list[slice]) -> tuple[Floats, Floats]:
+def _best_plane(inputs: Floats, rows: Chunk, problem: Problem) -> tuple[Floats, Floats]:
     """Coefficients of shape (outputs, inputs + 1), and predictions made without each row's fold."""
     if len(inputs) + 1 < len(rows):
-        return _ridge(np.vstack([inputs, np.ones(len(rows))]), rows, folds, _PENALTIES)
+        return _ridge(np.vstack([inputs, np.ones(len(rows))]), rows, problem, _PENALTIES)
     # A shrunken intercept would give a left-out target away, since the columns all sum to zero.
     level = np.sqrt(len(inputs))
     span, design = np.linalg.qr(np.vstack([inputs, np.full(len(rows), level)]))
-    coefficients, held_out = _ridge(design, rows, folds, _WIDE_PENALTIES * len(inputs))
+    coefficients, held_out = _ridge(design, rows, problem, _WIDE_PENALTIES * len(inputs))
     span[-1] *= level
     return coefficients @ span.T, held_out
 
 
 def _ridge(
-    design: Floats, rows: Chunk, folds: list[slice], penalties: Floats
+    design: Floats, rows: Chunk, problem: Problem, penalties: Floats
 ) -> tuple[Floats, Floats]:
-    """The same for any design, under the penalty with the least leave-one-out error."""
-    weighted = design * rows.weights
+    """The same for any design, under the penalty with the least error on rows left out."""
+    weighted, penalties = design * rows.weights, penalties * len(rows)
     gram, moments = weighted @ design.T, weighted @ rows.targets.T
+
+    def without(fold: slice) -> tuple[Floats, Floats]:
+        own = weighted[:, fold]
+        return gram - own @ design[:, fold].T, moments - own @ rows.targets[:, fold].T
+
+    if problem.table.cases is None:
+        errors = _leave_one_out_errors(gram, moments, design, rows, penalties)
+    else:
+        squares = [_squares(*without(f), design, rows, f, penalties) for f in problem.folds]
+        errors = np.log(np.sum(squares, axis=0) + 1e-300).sum(axis=0)
+    gram += penalties[errors.argmin()] * np.eye(len(gram))
+    held_out = [np.linalg.solve(*without(fold)).T @ design[:, fold] for fold in problem.folds]
+    return np.linalg.solve(gram, moments).T.astype(np.float64), np.hstack(held_out)
+
+
+def _squares(
+    gram: Floats, moments: Floats, design: Floats, rows: Chunk, fold: slice, penalties: Floats
+) -> Floats:
+    """A fold's summed squared misses, given the other rows' sums: (outputs, penalties)."""
     strengths, axes = np.linalg.eigh(gram)
-    rotated, inverses = axes.T @ design, 1 / (strengths + penalties[:, None] * len(rows))
+    rotated, inverses = axes.T @ design[:, fold], 1 / (strengths + penalties[:, None])
+    misses = (
+        targets[fold] - inverses * (moment @ axes) @ rotated
+        for moment, targets in zip(moments.T, rows.targets, strict=True)
+    )
+    return np.array([own**2 @ rows.weights[fold] for own in misses])
+
+
+def _leave_one_out_errors(
+    gram: Floats, moments: Floats, design: Floats, rows: Chunk, penalties: Floats
+) -> Floats:
+    """For each penalty, the sum over the outputs of the log of the summed squared misses."""
+    strengths, axes = np.linalg.eigh(gram)
+    rotated, inverses = axes.T @ design, 1 / (strengths + penalties[:, None])
     spare = np.maximum(1 - inverses @ rotated**2 * rows.weights, 1e-9)
     errors = np.zeros(len(penalties))
     for moment, targets in zip(moments.T, rows.targets, strict=True):
         misses = (targets - inverses * (moment @ axes) @ rotated) / spare
         errors += np.log(misses**2 @ rows.weights + 1e-300)
-    gram += penalties[errors.argmin()] * len(rows) * np.eye(len(gram))
-    held_out = []
-    for fold in folds:
-        own = weighted[:, fold]
-        others = gram - own @ design[:, fold].T, moments - own @ rows.targets[:, fold].T
-        held_out.append(np.linalg.solve(*others).T @ design[:, fold])
-    return np.linalg.solve(gram, moments).T.astype(np.float64), np.hstack(held_out)
+    return errors

@@ -28,6 +28,8 @@ class Sample:
     """Shape (rows, outputs)."""
     weights: Floats
     """Shape (rows,), positive. A weight of 3 means the row three times."""
+    cases: Ints | None = None
+    """Shape (rows,): a number for each row's case, if new rows will come from new cases."""
 
 
 @dataclass(frozen=True)

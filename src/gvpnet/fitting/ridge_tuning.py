@@ -7,9 +7,12 @@ step is a Cholesky factorisation, and a dozen cost as much as one eigendecomposi
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any, TypeVar
 
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Ints
 from gvpnet.fitting.kriging.covariance import leave_one_out_misses, solve
+
+_Trial = TypeVar("_Trial", bound=tuple[Any, ...])
 
 
 @dataclass
@@ -23,26 +26,32 @@ class PenaltyWalk:
     """Rising penalties."""
     pooled: Callable[[Floats], float]
     """Makes one error of each output's weighted sum of squared misses."""
+    cases: Ints | None = None
+    """Each row's case, if those are left out whole."""
     _rung: int | None = None
 
     def best(self, matrix: Floats, unit: float = 1.0) -> tuple[float, float]:
         """From a kernel's upper triangle: its least error, and that penalty times ``unit``."""
 
-        @cache
-        def error(rung: int) -> float:
+        def trial(rung: int) -> tuple[float, int]:
             solution = solve(matrix, unit * self.ladder[rung] / self.weights, self.targets)
-            return self.pooled(self.weights @ leave_one_out_misses(*solution) ** 2)
+            misses = leave_one_out_misses(*solution, self.cases)
+            return self.pooled(self.weights @ misses**2), rung
 
-        self._rung = valley_floor(error, len(self.ladder), self._rung)
-        return error(self._rung), unit * self.ladder[self._rung]
+        error, self._rung = valley_floor(trial, len(self.ladder), self._rung)
+        return error, unit * self.ladder[self._rung]
 
 
-def valley_floor(error: Callable[[int], float], count: int, start: int | None = None) -> int:
-    """Walk from ``start``, or the middle, to a rung with no better neighbour. Cache ``error``."""
+def valley_floor(trial: Callable[[int], _Trial], count: int, start: int | None = None) -> _Trial:
+    """Walk from ``start``, or the middle, to a rung with no better neighbour.
+
+    Return its trial, whose first part is the error. No rung is tried twice.
+    """
+    tried = cache(trial)
     rung = first = count // 2 if start is None else start
     for step in -1, 1:
-        while 0 <= rung + step < count and error(rung + step) < error(rung):
+        while 0 <= rung + step < count and tried(rung + step)[0] < tried(rung)[0]:
             rung += step
         if rung != first:
             break
-    return rung
+    return tried(rung)

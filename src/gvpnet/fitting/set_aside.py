@@ -25,7 +25,7 @@ _USUAL, _TARGET_MARGIN, _MOST_UNUSUAL = (0.01, 0.99), 0.25, 0.25
 
 def far_cells(problem: Problem) -> FarCells:
     table, task = problem.table, problem.frame.task
-    sample, some = table.sample, table.take(slice(SCREENED_ROWS))
+    sample, some = table.sample, table.take(table.fair_rows(SCREENED_ROWS))
     if len(table) < _FEWEST_ROWS:
         return FarCells()
     inputs = far_values(sample.inputs, sample.weights, some.inputs, problem.frame.box)

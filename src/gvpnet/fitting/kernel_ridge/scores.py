@@ -1,13 +1,13 @@
 """Fits a score for each class, and turns the scores into logits and terms."""
 
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.calibration import platt_scaling
+from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.kernel_ridge.kernel import Kernel
 from gvpnet.fitting.kernel_ridge.margins import centred_targets, fit_margins
 from gvpnet.fitting.kernel_ridge.units import Units
@@ -31,7 +31,7 @@ class _Plan(NamedTuple):
 
 _SHORT_PLAN, _LONG_PLAN = _Plan(256, 512, 4, 4), _Plan(512, 768, 8, 1)
 """Where each feature is an unknown, a wave does most on a direction of its own."""
-_MOST_ROWS = 16_000
+MOST_ROWS = 16_000
 """With the rest of their last chunk, their features take 100 to 180 MB."""
 _DRAWING_ROWS, _TUNING_ROWS = 4000, 500
 _UNITS = 512
@@ -58,11 +58,12 @@ class KernelRidge:
         """Least squares on the classes' indicators, with one unknown for each row."""
         rows = Chunk.join(problem.everything())
         inputs = _inputs(problem, rows)
-        kernel, _, penalty = _tuned(inputs, rows, _SHORT_PLAN, seed)
+        _, penalty, kernel = _tuned(problem.table, inputs, rows, _SHORT_PLAN, seed)
         features, targets = kernel.features(inputs, problem.n_jobs), centred_targets(rows)
         matrix = (features @ features.T).astype(np.float64)
         solved, root = solve(matrix, penalty / rows.weights, targets)
-        scale, offsets = platt_scaling((targets - leave_one_out_misses(solved, root)).T, rows)
+        misses = leave_one_out_misses(solved, root, problem.table.cases)
+        scale, offsets = platt_scaling((targets - misses).T, rows)
         held_out = scale * held_out_means(targets, solved, root, problem.folds) + offsets
         coefficients = features.T @ (scale * solved)
         coefficients[-1] += offsets
@@ -71,9 +72,9 @@ class KernelRidge:
     @classmethod
     def by_features(cls, problem: Problem, seed: int) -> "KernelRidge":
         """The squared hinge, with one unknown for each feature."""
-        rows = Chunk.join(problem.everything().head(max(_MOST_ROWS, problem.folds[-1].stop)))
+        rows = Chunk.join(problem.everything().head(max(MOST_ROWS, problem.folds[-1].stop)))
         inputs = _inputs(problem, rows)
-        kernel, _, penalty = _tuned(inputs, rows, _LONG_PLAN, seed)
+        _, penalty, kernel = _tuned(problem.table, inputs, rows, _LONG_PLAN, seed)
         features, penalty = kernel.features(inputs, problem.n_jobs), _HINGE_PENALTY * penalty
         coefficients, held_out = fit_margins(features, rows, problem.folds, penalty, problem.n_jobs)
         scale, offsets = platt_scaling(held_out.T, problem.all_judges())
@@ -94,23 +95,24 @@ def _inputs(problem: Problem, rows: Chunk) -> Floats:
 
 
 class _Trial(NamedTuple):
-    kernel: Kernel
     error: float
     penalty: float
+    kernel: Kernel
 
 
-def _tuned(inputs: Floats, rows: Chunk, plan: _Plan, seed: int) -> _Trial:
+def _tuned(table: DistinctRows, inputs: Floats, rows: Chunk, plan: _Plan, seed: int) -> _Trial:
     """Choose the length, and then whether to add units."""
-    some, rng = inputs[:_DRAWING_ROWS], np.random.default_rng([seed, len(rows)])
+    some, rng = inputs[table.fair_rows(_DRAWING_ROWS)], np.random.default_rng([seed, len(rows)])
     directions = min(max(len(rows) // plan.rows_per_direction, plan.fewest), plan.most)
-    drawn, first = Kernel.draw(some, directions, plan.waves_along_each, rng), slice(_TUNING_ROWS)
-    penalties = PenaltyWalk(centred_targets(rows)[first], rows.weights[first], _PENALTIES, np.sum)
+    drawn = Kernel.draw(some, directions, plan.waves_along_each, rng)
+    first = table.fair_rows(_TUNING_ROWS)
+    targets, cases = centred_targets(rows)[first], table.cases_of(first)
+    penalties = PenaltyWalk(targets, rows.weights[first], _PENALTIES, np.sum, cases)
 
     def tried(kernel: Kernel) -> _Trial:
         features = kernel.features(inputs[first], 1)
-        return _Trial(kernel, *penalties.best(lapack.gram(features).astype(np.float64)))
+        return _Trial(*penalties.best(lapack.gram(features).astype(np.float64)), kernel)
 
-    trial = cache(lambda rung: tried(drawn.quickened(_FACTORS[rung])))
-    plain = trial(valley_floor(lambda rung: trial(rung).error, len(_FACTORS)))
+    plain = valley_floor(lambda rung: tried(drawn.quickened(_FACTORS[rung])), len(_FACTORS))
     fuller = tried(replace(plain.kernel, units=Units.facing(some, _UNITS)))
     return fuller if fuller.error < _WORTH_UNITS * plain.error else plain

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from gvpnet._types import Floats
+from gvpnet.fitting.kernel_ridge.scores import MOST_ROWS as _MOST_FITTED_ROWS
 from gvpnet.fitting.kernel_ridge.scores import KernelRidge
 from gvpnet.fitting.local.nearness import Nearness
 from gvpnet.fitting.mixing import mixed_in, share_of_logits
@@ -40,7 +41,9 @@ def ridge_of_long_table(
     options: RunOptions,
 ) -> KernelRidge | None:
     """A longer table's fit, unless the network's errors look like noise, or are negligible."""
-    long = _SHORT_TABLE < len(problem.table) <= _MOST_ROWS
+    # The leading rows are no fair sample of cases, so it must then fit them all.
+    most = _MOST_ROWS if problem.table.cases is None else _MOST_FITTED_ROWS
+    long = _SHORT_TABLE < len(problem.table) <= most
     if not (long and _suits(problem) and problem.frame.n_mixed <= _MOST_INPUTS_IF_LONG):
         return None
     rows, loss = problem.all_judges(), problem.frame.form.loss

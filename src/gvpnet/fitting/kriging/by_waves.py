@@ -33,14 +33,18 @@ def fit_waves(part: Part, tuning: Tuning, seed: int) -> Process:
     spectrum = Spectrum.draw(covariance, rows.inputs, rng, part.problem.n_jobs)
     mean = distilled(_through_rows(covariance, spectrum, part), covariance, spectrum, rows, rng)
     held_out = held_out_means(rows.targets, mean.solved, mean.root, part.folds)
-    scales: list[ScaleCurves] = [
-        partial(_curves, waves, coefficients, part.reach(waves.directions))
-        for waves, coefficients in zip(spectrum.scales, mean.coefficients, strict=True)
-    ]
+    scales = scale_curves(part, spectrum, mean.coefficients)
     errors = part.errors(mean.solved, mean.root)
     process = Process.of(part, tuning, scales, mean.solved, held_out, errors)
     gain = _gain_from_all_rows(part, mean, held_out)
     return replace(process, error_ratio=process.error_ratio * gain)
+
+
+def scale_curves(part: Part, spectrum: Spectrum, coefficients: list[Floats]) -> list[ScaleCurves]:
+    return [
+        partial(_curves, waves, own, part.reach(waves.directions))
+        for waves, own in zip(spectrum.scales, coefficients, strict=True)
+    ]
 
 
 def _gain_from_all_rows(part: Part, mean: Mean, held_out: Floats) -> Floats | float:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Ints
 from gvpnet.kernels import lapack
 from gvpnet.kernels.threads import map_threads, row_chunks
 
@@ -74,6 +74,11 @@ class Covariance:
     def smooth_part(self, inputs: Floats, others: Floats) -> Floats:
         return self.broad.between(inputs, others)[0] + self.fine.between(inputs, others)[0]
 
+    def smooth_mean(self, inputs: Floats, others: Floats, solved: Floats) -> Floats:
+        """``smooth_part(inputs, others) @ solved``, without the whole matrix."""
+        strips = row_chunks(len(inputs), _STRIP)
+        return np.vstack([self.smooth_part(inputs[strip], others) @ solved for strip in strips])
+
     def rough_part(self, ranks: Floats, others: Floats) -> Floats:
         """Brownian motion along each input's ranks, which run from 0 to 1."""
         gaps = cdist(ranks * self.rough, others * self.rough, "cityblock")
@@ -121,12 +126,23 @@ def through_root(root: Floats, targets: Floats) -> Floats:
 
 def held_out_means(targets: Floats, solved: Floats, root: Floats, folds: list[slice]) -> Floats:
     """From what ``solve`` returned: each fold's predictions, given only the other rows."""
-    misses = [np.linalg.solve(root[:, fold].T @ root[:, fold], solved[fold]) for fold in folds]
+    misses = [_misses(solved, root, fold) for fold in folds]
     return targets[: sum(map(len, misses))] - np.vstack([targets[:0], *misses])
 
 
-def leave_one_out_misses(solved: Floats, root: Floats) -> Floats:
-    return solved / np.einsum("ij,ij->j", root, root)[:, None]
+def leave_one_out_misses(solved: Floats, root: Floats, cases: Ints | None = None) -> Floats:
+    """Leaving out one row at a time or, given each row's case, one case."""
+    if cases is None:
+        return solved / np.einsum("ij,ij->j", root, root)[:, None]
+    misses, order = np.empty_like(solved), np.argsort(cases, kind="stable")
+    for own in np.split(order, 1 + np.flatnonzero(np.diff(cases[order]))):
+        misses[own] = _misses(solved, root, own)
+    return misses
+
+
+def _misses(solved: Floats, root: Floats, left_out: slice | Ints) -> Floats:
+    columns = root[:, left_out]
+    return np.linalg.solve(columns.T @ columns, solved[left_out]).astype(np.float64, copy=False)
 
 
 def leave_one_out_errors(*solutions: tuple[Floats, Floats]) -> Floats:

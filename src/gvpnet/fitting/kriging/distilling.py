@@ -42,19 +42,27 @@ def distilled(
     rival = leave_one_out_errors((direct.solved, direct.root))
     if _ratio(errors, rival) > _WORTHWHILE:
         return direct
-    count = _POINTS - len(inputs) + _CHECKS
-    made_up = [np.quantile(values, rng.random(count)) for values in inputs.T]
-    points = np.vstack([inputs, np.column_stack(made_up)])
-    taught, checked = np.split(covariance.smooth_part(points, inputs) @ solved, [_POINTS])
+    points = np.vstack([inputs, made_up_rows(inputs, _POINTS - len(inputs) + _CHECKS, rng)])
+    answers, checked = np.split(covariance.smooth_mean(points, inputs, solved), [_POINTS])
     lessons, checks = np.split(points, [_POINTS])
-    spectrum.add_gram(lessons, matrix := np.zeros((_POINTS, _POINTS)))
-    forces = solve(matrix, np.full(_POINTS, spectrum.noise), taught)[0]
-    coefficients = spectrum.coefficients(lessons, forces)
+    coefficients = taught(spectrum, lessons, answers)
     learned = spectrum.values(checks, coefficients)
     strays = np.sqrt(np.mean((learned - checked) ** 2, axis=0))
     if _ratio(strays, errors) > _MOST_STRAY or _ratio(np.hypot(errors, strays), rival) > 1:
         return direct
     return Mean(solved, root, coefficients)
+
+
+def made_up_rows(inputs: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Draws from each input's own distribution."""
+    return np.column_stack([np.quantile(values, rng.random(count)) for values in inputs.T])
+
+
+def taught(spectrum: Spectrum, points: Floats, answers: Floats) -> list[Floats]:
+    """For each scale, the heights of waves that give these answers."""
+    spectrum.add_gram(points, matrix := np.zeros((len(points),) * 2))
+    forces = solve(matrix, np.full(len(points), spectrum.noise), answers)[0]
+    return spectrum.coefficients(points, forces)
 
 
 def _ratio(errors: Floats, others: Floats) -> float:

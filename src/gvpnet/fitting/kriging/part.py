@@ -1,4 +1,4 @@
-"""The rows that a process is fitted to: a short table, or the end of a longer one."""
+"""The rows that a process is fitted to: a short table, or a sample of a longer one."""
 
 from dataclasses import dataclass, replace
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from gvpnet._types import Floats, Ints
-from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, rough_sums
+from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_misses, rough_sums
 from gvpnet.fitting.kriging.likelihood import Block
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
@@ -24,26 +24,35 @@ class Part:
     """The share that it may take of the usual number of terms."""
     typical: int | None = None
     """If rows were chosen for being hard: the number that lead them, and were not."""
+    cases: Ints | None = None
 
     @classmethod
     def of(cls, problem: Problem, most_rows: int, outputs: Ints | None = None) -> "Part":
         """By default, with every output that varies."""
         if outputs is None:
             outputs = np.flatnonzero(problem.frame.target_scales > 0)
+        if problem.table.cases is not None:
+            return cls._across_cases(problem, most_rows, outputs)
         chunks = list(problem.everything())
         first = max(len(problem.table) - most_rows, 0)
         count = len(problem.table) - first
         held = np.cumsum([len(chunk) for chunk in reversed(chunks)])
         last = Chunk.join(chunks[-1 - held.searchsorted(count) :])
-        inputs = last.features[: problem.frame.n_mixed, -count:].T.copy()
-        ranks = rankdata(inputs, axis=0) / count
-        rows = Block(inputs, ranks, last.targets[outputs, -count:].T, last.weights[-count:])
+        rows = _block(problem, last.take(np.arange(-count, 0)), outputs)
         folds = [
             slice(max(fold.start - first, 0), fold.stop - first)
             for fold in problem.folds
             if fold.stop > first
         ]
         return cls(problem, rows, folds, outputs)
+
+    @classmethod
+    def _across_cases(cls, problem: Problem, most_rows: int, outputs: Ints) -> "Part":
+        table = problem.table
+        some = np.sort(np.arange(len(table))[table.fair_rows(most_rows)])
+        rows = _block(problem, problem.frame.chunk(table.take(some)), outputs)
+        folds = [slice(*some.searchsorted([fold.start, fold.stop])) for fold in problem.folds]
+        return cls(problem, rows, folds, outputs, cases=table.cases_of(some))
 
     def of_outputs(self, some: Ints) -> "Part":
         """``some`` are numbered among its own."""
@@ -55,7 +64,8 @@ class Part:
 
     def errors(self, solved: Floats, root: Floats) -> Floats:
         """From what ``solve`` returned: each output's leave-one-out RMSE on the typical rows."""
-        return leave_one_out_errors((solved[: self.typical], root[:, : self.typical]))
+        misses = leave_one_out_misses(solved[: self.typical], root[:, : self.typical], self.cases)
+        return np.sqrt(np.mean(misses**2, axis=0))
 
     def reach(self, directions: Floats) -> Floats:
         """Where the curves along these directions begin and end."""
@@ -74,3 +84,9 @@ class Part:
             knots, first = np.unique(values, return_index=True)
             curves.append((knots, variance * rough_sums(ranks, solved)[first]))
         return curves
+
+
+def _block(problem: Problem, rows: Chunk, outputs: Ints) -> Block:
+    inputs = rows.features[: problem.frame.n_mixed].T.copy()
+    ranks = rankdata(inputs, axis=0) / len(rows)
+    return Block(inputs, ranks, rows.targets[outputs].T, rows.weights)

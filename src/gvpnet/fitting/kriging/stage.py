@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from gvpnet._types import Floats
-from gvpnet.fitting.kriging import by_fans, by_waves, forms
+from gvpnet.fitting.kriging import by_cases, by_fans, by_waves, forms
 from gvpnet.fitting.kriging.output_groups import tuned_groups
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Kriging, Process
@@ -39,6 +39,8 @@ def begin_process(problem: Problem, seed: int) -> Callable[[Floats], Kriging | N
     The answer does not depend on how far the fit had got.
     """
     race, part = Race(), Part.of(problem, by_waves.MOST_ROWS)
+    if part.cases is not None:
+        return partial(_of_cases, part, seed)
     if len(part.outputs) > 1:  # Their groups depend on the rival.
         return partial(_by_groups, part, seed)
 
@@ -70,10 +72,13 @@ def process_of_long_table(
     rival = problem.errors_of(held_out)
     least = rival[problem.frame.target_scales > 0].min()
     likely = least < _TINY_ERROR or (nearness is not None and nearness.is_strong)
-    possible = least < _NOISY_ERROR and (nearness or len(problem.table) <= by_fans.MOST_ROWS)
+    in_cases, short = problem.table.cases is not None, len(problem.table) <= by_fans.MOST_ROWS
+    possible = least < _NOISY_ERROR and (nearness or short or in_cases)
     if not (likely or possible):
         return None
     options.progress("Fitting a Gaussian process", 0.89)
+    if in_cases:
+        return _of_cases(Part.of(problem, by_waves.MOST_ROWS), options.seed, rival)
     groups = tuned_groups(Part.of(problem, by_fans.MOST_ROWS), _LONG_RACE * rival)
     fit = partial(forms.of_long_table, rival=rival, likely=likely, seed=options.seed)
     return Kriging.of(problem, [fit(*own) for own in groups])
@@ -85,6 +90,11 @@ def _by_groups(whole: Part, seed: int, rival: Floats) -> Kriging | None:
 
     n_jobs = whole.problem.n_jobs if len(whole) <= _MOST_ROWS_SIDE_BY_SIDE else 1
     return Kriging.of(whole.problem, map_threads(fit, tuned_groups(whole, rival), n_jobs))
+
+
+def _of_cases(whole: Part, seed: int, rival: Floats) -> Kriging | None:
+    groups = tuned_groups(whole, rival)
+    return Kriging.of(whole.problem, [by_cases.fit_cases(*own, seed, rival) for own in groups])
 
 
 def _is_plain_regression(problem: Problem) -> bool:

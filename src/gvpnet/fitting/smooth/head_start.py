@@ -21,7 +21,8 @@ class Shuffled:
     def __init__(self, sample: Sample, options: RunOptions, task: Task) -> None:
         hashes = row_hashes(sample.inputs, options.seed, options.n_jobs)
         self.whole = cache(partial(DistinctRows.by_hashes, sample, hashes, options.seed, task))
-        leading = len(hashes) > LONG_TABLE and DistinctRows.leading(sample, hashes, _LEADING_ROWS)
+        long = len(hashes) > LONG_TABLE and sample.cases is None
+        leading = long and DistinctRows.leading(sample, hashes, _LEADING_ROWS)
         self.leading = leading or self.whole()
         self.is_long = bool(leading) or len(self.leading) > LONG_TABLE
 

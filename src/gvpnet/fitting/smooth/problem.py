@@ -9,6 +9,7 @@ from scipy.special import entr
 
 from gvpnet._lazy import cached_property
 from gvpnet._types import Floats, Ints
+from gvpnet.fitting.cases import MOST_ROWS
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import Fit, Source, Task
 from gvpnet.fitting.smooth.frame import Frame
@@ -48,7 +49,8 @@ class Problem:
         n_jobs: int | None = 1,
     ) -> "Problem":
         box = source.box if source else Box.around(table.sample.inputs, n_jobs)
-        frame = Frame.fit(table.sample, table.take(slice(_MOMENT_ROWS)), task, warp=warp, box=box)
+        some = table.take(table.fair_rows(_MOMENT_ROWS))
+        frame = Frame.fit(table.sample, some, task, warp=warp, box=box)
         return cls(table, frame, folds, source, n_jobs)
 
     def ignoring(self, inputs: set[int]) -> "Problem":
@@ -92,11 +94,12 @@ class Problem:
         return 1 + _CHOICES / self.folds[-1].stop
 
     def everything(self) -> Rows:
+        """In the table's order."""
         return Rows.of(chain.from_iterable(self.parts), self.n_jobs)
 
     def whole(self) -> Rows:
-        """Everything, and the rest of the source if there is one."""
-        rows = self.everything()
+        """Everything in a fair order, and the rest of the source if there is one."""
+        rows = self._fair(self.everything())
         if not self.source:
             return rows
         return StreamedRows(rows.chunks, self.source, self.frame.chunk, n_jobs=rows.n_jobs)
@@ -131,7 +134,7 @@ class Problem:
     @cached_property
     def _fences(self) -> tuple[Floats, Floats]:
         """Each input's range without its few extremes, widened by as much again on either side."""
-        inputs = self.everything().glimpse.features[: self.frame.n_mixed]
+        inputs = self._fair(self.everything()).glimpse.features[: self.frame.n_mixed]
         count = inputs.shape[1]
         trim = 1 + count // _ROWS_PER_EXTREME
         ranks = [min(trim, count - 1), max(count - 1 - trim, 0)]
@@ -143,13 +146,18 @@ class Problem:
     def without(self, fold: int) -> Rows:
         """The other rows, starting at a different place for each fold."""
         others = self.parts[fold + 1 :] + self.parts[:fold]
-        return Rows.of(chain.from_iterable(others), self.n_jobs)
+        return self._fair(Rows.of(chain.from_iterable(others), self.n_jobs))
+
+    def _fair(self, rows: Rows) -> Rows:
+        """The first rows of a table of cases hold only a few of those."""
+        return rows if self.table.cases is None else rows.shuffled(MOST_ROWS)
 
     def result(self, network: Network, held_out: list[Floats], **remarks: Any) -> Fit:
         """Pair a network with each fold's standardised predictions, of shape (outputs, rows)."""
         outputs = len(self.frame.target_means)
         predictions = self.frame.targets(np.hstack([np.empty((outputs, 0)), *held_out]))
-        return Fit(network, *self.table.record(self.folds, predictions), **remarks)
+        notes = (*self.table.notes, *remarks.pop("notes", ()))
+        return Fit(network, *self.table.record(self.folds, predictions), notes=notes, **remarks)
 
     def level_result(self) -> Fit:
         """The fit that predicts the mean everywhere."""

@@ -47,6 +47,9 @@ class Chunk:
     def __len__(self) -> int:
         return len(self.weights)
 
+    def take(self, rows: Ints) -> "Chunk":
+        return Chunk(*(a.take(rows, axis=-1) for a in (self.features, self.targets, self.weights)))
+
 
 Sum = Callable[[Iterable[Chunk]], Floats]
 """Adds something up over one or more chunks."""
@@ -85,6 +88,13 @@ class Rows:
         """The fewest leading chunks that hold this many rows."""
         count = bisect_left(self._ends, rows, 1)
         return self if count >= len(self.chunks) else Rows(self.chunks[:count], n_jobs=self.n_jobs)
+
+    def shuffled(self, rows: int) -> "Rows":
+        """The same rows, with about this many of the first in a new order."""
+        head = self.head(rows)
+        joined, order = Chunk.join(head), np.random.default_rng(0).permutation(len(head))
+        chunks = [joined.take(order[cut]) for cut in chunk_cuts(slice(0, len(order)))]
+        return Rows((*chunks, *self.chunks[len(head.chunks) :]), n_jobs=self.n_jobs)
 
     @cached_property
     def weight(self) -> float:

@@ -5,7 +5,7 @@ It stands in for the Gaussian process, which on so many inputs has too many leng
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -49,12 +49,13 @@ def with_surface(
     if not _suits(problem):
         return unchanged
     rows, judges = Chunk.join(problem.everything()), problem.all_judges()
-    inputs, some = rows.features[: frame.n_mixed].T.copy(), rows.features[:, :_TUNING_ROWS]
-    products = [slope_products(fit, frame, some) for fit in fits]
+    inputs, first = rows.features[: frame.n_mixed].T.copy(), problem.table.fair_rows(_TUNING_ROWS)
+    some = rows.take(np.arange(len(rows))[first])
+    products = [slope_products(fit, frame, some.features) for fit in fits]
     rng = np.random.default_rng([seed, len(rows)])
     directions = even_directions(_DIRECTIONS, frame.n_mixed, rng)
     stretch = stretching(np.mean(products, axis=0), inputs)
-    factor, penalty = _tuned(Polynomial(stretch, directions), inputs, rows)
+    factor, penalty = _tuned(Polynomial(stretch, directions), some, problem.table.cases_of(first))
 
     def solved_on(surface: Polynomial, some: Ints | slice) -> Floats:
         build, diagonal = partial(surface.among, inputs[some]), penalty / rows.weights[some]
@@ -94,18 +95,17 @@ def _suits(problem: Problem) -> bool:
     )
 
 
-def _tuned(surface: Polynomial, inputs: Floats, rows: Chunk) -> tuple[float, float]:
+def _tuned(surface: Polynomial, rows: Chunk, cases: Ints | None) -> tuple[float, float]:
     """The factor on the stretch, and the penalty, with the least leave-one-out error."""
-    some = slice(_TUNING_ROWS)
-    penalties = PenaltyWalk(rows.targets.T[some], rows.weights[some], _PENALTIES, _sum_of_logs)
+    inputs = rows.features[: len(surface.stretch)].T.copy()
+    penalties = PenaltyWalk(rows.targets.T, rows.weights, _PENALTIES, _sum_of_logs, cases)
 
-    @cache
-    def trial(rung: int) -> tuple[float, float]:
-        matrix = replace(surface, stretch=_FACTORS[rung] * surface.stretch).among(inputs[some])
-        return penalties.best(matrix, np.median(matrix.diagonal()))
+    def trial(rung: int) -> tuple[float, float, float]:
+        matrix = replace(surface, stretch=_FACTORS[rung] * surface.stretch).among(inputs)
+        return *penalties.best(matrix, np.median(matrix.diagonal())), _FACTORS[rung]
 
-    best = valley_floor(lambda rung: trial(rung)[0], len(_FACTORS))
-    return _FACTORS[best], trial(best)[1]
+    _, penalty, factor = valley_floor(trial, len(_FACTORS))
+    return factor, penalty
 
 
 def _sum_of_logs(squares: Floats) -> float:

@@ -1,0 +1,89 @@
+"""Fits the process to rows that come in cases, for the sake of new cases.
+
+Along a sweep the rows are so dense that they decide the likelihood, and waves fitted to them spend
+themselves there. So a few rows of each case tune the covariance, and the waves learn the exact
+process's mean at scattered points.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.kriging.by_waves import scale_curves
+from gvpnet.fitting.kriging.covariance import held_out_means, through_root
+from gvpnet.fitting.kriging.distilling import made_up_rows, taught
+from gvpnet.fitting.kriging.part import Part
+from gvpnet.fitting.kriging.process import Process
+from gvpnet.fitting.kriging.spectrum import Spectrum
+from gvpnet.fitting.kriging.tuning import Race, Tuning, tune
+from gvpnet.kernels.threads import map_threads, row_chunks
+
+_TUNING_ROWS = (420, 180)
+_POINTS, _NOISY_POINTS = 2400, 1200
+_NOISY = 0.1
+"""Above this RMSE, the waves' straying from the process hardly adds to it."""
+_STRIP = 128
+
+
+def fit_cases(part: Part, in_blocks: Tuning, seed: int, rival: Floats) -> Process | None:
+    """Return None if there is no hope of coming near a rival's RMSE on all the table's outputs."""
+    rng, rows = np.random.default_rng([seed, len(part)]), part.rows
+    tuning, errors, means = _best_process(part, in_blocks, rng)
+    if (errors > Race(rival[part.outputs]).hopeless()).all():
+        return None
+    covariance, outputs = tuning.covariance, len(errors)
+    spectrum = Spectrum.draw(covariance, rows.inputs, rng, part.problem.n_jobs)
+    count = _NOISY_POINTS if (errors > _NOISY).all() else _POINTS
+    known = rows.inputs[rng.permutation(len(part))[: count // 3]]
+    points = np.vstack([known, made_up_rows(rows.inputs, count - len(known), rng)])
+    heights = taught(spectrum, points, covariance.smooth_mean(points, rows.inputs, means))
+
+    def at_fold(number: int) -> Floats:
+        own = slice((number + 1) * outputs, (number + 2) * outputs)
+        rough = part.rough_curves(covariance, means[:, own])
+        return _values(part, number, spectrum, [scale[:, own] for scale in heights], rough)
+
+    held_out = np.vstack([at_fold(number) for number in range(len(part.folds))])
+    scales = scale_curves(part, spectrum, [scale[:, :outputs] for scale in heights])
+    return Process.of(part, tuning, scales, means[:, :outputs], held_out, errors)
+
+
+def _best_process(
+    part: Part, in_blocks: Tuning, rng: np.random.Generator
+) -> tuple[Tuning, Floats, Floats]:
+    """The tuning that best predicts each case from the others, its errors, and its solutions."""
+    order, n_jobs = rng.permutation(len(part)), part.problem.n_jobs
+    samples = [part.rows.take(order[:count]) for count in _TUNING_ROWS if count < len(part)]
+    tunings = map_threads(partial(tune, race=Race(), n_jobs=n_jobs), samples, n_jobs)
+    trials = [(own, *_solutions(part, own)) for own in [in_blocks, *filter(None, tunings)]]
+    return min(trials, key=lambda trial: np.log(trial[1] + 1e-300).sum())
+
+
+def _solutions(part: Part, tuning: Tuning) -> tuple[Floats, Floats]:
+    """Each output's RMSE, and side by side the solutions with every fold and without each."""
+    targets, covariance = part.rows.targets, tuning.covariance
+    solved, root = part.rows.solve(covariance, covariance.noise, part.problem.n_jobs)
+    held_out, copies = held_out_means(targets, solved, root, part.folds), [targets]
+    for fold in part.folds:  # Leaving a fold out is giving it the targets that the others predict.
+        copies.append(np.vstack([targets[: fold.start], held_out[fold], targets[fold.stop :]]))
+    return part.errors(solved, root), through_root(root, np.hstack(copies))
+
+
+def _values(
+    part: Part,
+    fold: int,
+    spectrum: Spectrum,
+    heights: list[Floats],
+    rough: list[tuple[Floats, Floats]],
+) -> Floats:
+    """The waves and the rough curves at all of a fold's rows, of which the part may hold few."""
+    problem = part.problem
+    inputs = np.hstack([chunk.features[: problem.frame.n_mixed] for chunk in problem.parts[fold]])
+    strips = [inputs[:, strip].T for strip in row_chunks(inputs.shape[1], _STRIP)]
+    waves = map_threads(partial(spectrum.values, coefficients=heights), strips, problem.n_jobs)
+    curves = [
+        [np.interp(along, knots, own) for own in values.T]
+        for along, (knots, values) in zip(inputs, rough, strict=True)
+    ]
+    return np.vstack(waves) + np.sum(curves, axis=0).T
