@@ -25,6 +25,8 @@ _FEWEST_FENCED = 50
 _LEAST_NEAR_SHARE = 0.85
 _CHOICES = 3
 """The size, inputs and shares that held-out rows choose flatter them like this many parameters."""
+_CASE_CHOICES = 2
+"""The same for cases. Their rows' errors are only partly alike."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,8 @@ class Problem:
     @property
     def flattery(self) -> float:
         """The RMSE of new rows over that of the held-out ones, which took part in the choices."""
-        return 1 + _CHOICES / self.folds[-1].stop
+        rows, cases = self.folds[-1].stop, self.table.cases
+        return 1 + _CHOICES / rows + (0 if cases is None else _CASE_CHOICES / (cases[rows - 1] + 1))
 
     def everything(self) -> Rows:
         """In the table's order."""
