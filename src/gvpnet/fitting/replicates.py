@@ -11,7 +11,7 @@ import numpy as np
 
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.far_values import FarCells
-from gvpnet.fitting.gvp_rows import Ordering
+from gvpnet.fitting.gvp_rows import Ordering, merge_rows, take_rows
 from gvpnet.fitting.repeats import Runs
 from gvpnet.fitting.result import Fit, RunOptions, Sample
 from gvpnet.model.records import root_mean_square
@@ -30,10 +30,10 @@ class Replicates:
         self, fit_method: Callable[[Sample, RunOptions], Fit], options: RunOptions, far: FarCells
     ) -> Fit:
         """A fit to the means, with a record of single runs. ``far`` was found among those."""
-        targets, weights = self.sample.targets[self.firsts], self.runs.weights
-        groups = Ordering.of(self.runs.points.astype(np.float64))
-        inputs, totals = self.sample.inputs[self.firsts[groups.starts]], groups.totals(weights)
-        means = Sample(inputs, groups.means(targets, weights), totals / totals.mean())
+        runs = replace(take_rows(self.sample, self.firsts), weights=self.runs.weights)
+        means = merge_rows(runs, Ordering.of(self.runs.points.astype(np.float64)))
+        means = replace(means, weights=means.weights / means.weights.mean())
+        targets, weights = runs.targets, runs.weights
         fit, points = fit_method(means, options), self.runs.points[self.run_of]
 
         held, folds = fit.folds >= 0, fit.folds[points]

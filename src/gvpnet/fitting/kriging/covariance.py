@@ -5,6 +5,7 @@ and its shape runs from the Gaussian kernel to a mixture of many lengths. The fi
 only near neighbours share, such as the runs of one recipe.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,17 +93,26 @@ class Covariance:
         return self.smooth_part(inputs, others) + self.rough_part(ranks, other_ranks)
 
     def matrix(self, inputs: Floats, ranks: Floats, n_jobs: int | None) -> Floats:
-        """The upper triangle of both parts' sum, in strips so that it needs little more memory."""
-        matrix = np.zeros((len(inputs),) * 2)
+        """The upper triangle of both parts' sum."""
 
-        def fill(strip: slice) -> None:
-            later = slice(strip.start, None)
-            matrix[strip, later] = self.between(
-                inputs[strip], ranks[strip], inputs[later], ranks[later]
-            )
+        def between(these: slice, those: slice) -> Floats:
+            return self.between(inputs[these], ranks[these], inputs[those], ranks[those])
 
-        map_threads(fill, row_chunks(len(inputs), _STRIP), n_jobs)
-        return matrix
+        return upper_triangle(between, len(inputs), n_jobs)
+
+
+def upper_triangle(
+    between: Callable[[slice, slice], Floats], rows: int, n_jobs: int | None = 1
+) -> Floats:
+    """Of a symmetric matrix, filled in strips so that it needs little more memory."""
+    matrix = np.zeros((rows, rows))
+
+    def fill(strip: slice) -> None:
+        later = slice(strip.start, None)
+        matrix[strip, later] = between(strip, later)
+
+    map_threads(fill, row_chunks(rows, _STRIP), n_jobs)
+    return matrix
 
 
 def rough_sums(ranks: Floats, forces: Floats) -> Floats:

@@ -217,12 +217,11 @@ class Curves:
         sizes = np.abs(self.directions)
         if not (gone := sizes.max(axis=1) < _VANISHED).any():
             return self
-        axes = np.argmax(sizes + self.free, axis=1)[:, None] == np.arange(sizes.shape[1])
+        axes, column = self.form.along(np.argmax(sizes + self.free, axis=1)), gone[:, None]
         levels = self.at(np.zeros((len(self), 1)))[:, gone].sum(axis=(1, 2))
-        signs, column = np.where(self.form.signs < 0, -1.0, 1.0), gone[:, None]
         return replace(
             self,
-            directions=np.where(column, axes * signs, self.directions),
+            directions=np.where(column, axes, self.directions),
             squeezes=np.where(column, 0.0, self.squeezes),
             spans=np.where(column, [-2.0, 2.0], self.spans),
             heights=np.where(column, 0.0, self.heights),

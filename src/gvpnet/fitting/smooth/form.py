@@ -34,6 +34,10 @@ class Form:
         """The first of the level features."""
         return len(self.signs) - len(self.level_counts)
 
+    def along(self, axes: Ints) -> Floats:
+        """A direction along each of these features, with the sign that its constraint needs."""
+        return (axes[:, None] == np.arange(len(self.signs))) * np.where(self.signs < 0, -1.0, 1.0)
+
     def levels(self, features: Floats) -> Ints:
         """Shape (level features, rows)."""
         return features[self.first_code :].astype(np.int64)

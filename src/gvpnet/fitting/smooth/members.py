@@ -82,8 +82,7 @@ class Member:
         return axes[order], gains[order]
 
     def _add_axes(self, axes: Ints, rounds: int) -> None:
-        rows, signs = self.search_rows, self.problem.frame.form.signs
-        directions = (axes[:, None] == np.arange(len(signs))) * np.where(signs < 0, -1.0, 1.0)
+        rows, directions = self.search_rows, self.problem.frame.form.along(axes)
         state = self.by_size[0].extended(directions, np.zeros(directions.shape, dtype=bool), rows)
         self.by_size[0] = improve(state, rows, rounds)
 

@@ -12,14 +12,13 @@ from numpy.polynomial.polynomial import polyder, polyval
 
 from gvpnet._types import Floats
 from gvpnet.fitting.directions import reaches
-from gvpnet.kernels.threads import row_chunks
+from gvpnet.fitting.kriging.covariance import upper_triangle
 
 _HIGHER_VARIANCE = 1 / 15
 """Of the cubics together, and of the quartics. A normal variable's sixth moment is 15."""
 _MARGIN = 0.15
 """How far a curve reaches beyond the rows at each end. Further out, a quartic would run wild."""
 _FEWEST_PIECES, _MOST_PIECES = 8, 256
-_STRIP = 128
 
 
 @dataclass(frozen=True)
@@ -30,12 +29,9 @@ class Polynomial:
     """Shape (directions, inputs): unit vectors, along which stretched rows are projected."""
 
     def among(self, inputs: Floats) -> Floats:
-        """The kernel's upper triangle, in strips so that it needs little more memory."""
-        features, matrix = self._features(inputs), np.zeros((len(inputs),) * 2)
-        for strip in row_chunks(len(inputs), _STRIP):
-            later = slice(strip.start, None)
-            matrix[strip, later] = self._between(features[strip], features[later])
-        return matrix
+        """The kernel's upper triangle."""
+        features = self._features(inputs)
+        return upper_triangle(lambda a, b: self._between(features[a], features[b]), len(inputs))
 
     def at(self, new: Floats, inputs: Floats, solved: Floats) -> Floats:
         """The kernel between new rows and these, times ``solved``."""
