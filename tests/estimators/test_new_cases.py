@@ -143,3 +143,14 @@ def test_no_row_is_scored_by_a_scale_that_its_case_helped_to_fit():
     found, moved = (_fit_curves(along, s, np.ones(160), labels)[1] for s in (sizes, sizes + level))
     assert_allclose(found[level], moved[level])
     assert np.corrcoef(found, sizes)[0, 1] > 0.9
+
+
+def test_many_steps_do_not_persuade_pursuit_to_bend_through_every_case():
+    rng, labels = np.random.default_rng(0), np.arange(1040).repeat(60)
+    X = np.column_stack([rng.random((1040, 4))[labels], rng.random(len(labels))])
+    y, old = np.sin(3 * X[:, 0] * X[:, 1]) + 2 * (X[:, 2] - 0.5) ** 2 + X[:, 3:].sum(1), labels < 40
+    noisy, shares = y[old] + 0.05 * rng.normal(size=old.sum()), []
+    model = ProjectionPursuitRegressor(n_jobs=1)
+    model.fit(X[old], noisy, cases=labels[old], progress=lambda _, share: shares.append(share))
+    assert rmse(model, X[~old], y[~old]) < 0.1 * y.std()
+    assert shares == sorted(shares)

@@ -16,6 +16,7 @@ MOST_ROWS = 50_000
 _FEWEST_KEPT = 200
 """Of a case's rows of one class. A table that then stays longer has cases to spare."""
 _FEW_CASES = 20
+_WORTHS = (3.0, 12.0)
 
 
 class CaseRows(NamedTuple):
@@ -46,6 +47,18 @@ def in_cases(sample: Sample, labels: Ints, inputs: Hashes, seed: int, classify: 
     order, places = order[kept], np.full(len(firsts), len(kept))
     places[order] = np.arange(len(order))
     return CaseRows(firsts[order], weights / weights.mean(), cases[order], places[run_of])
+
+
+def worths_to_try(sample: Sample) -> tuple[float, ...]:
+    """How many independent rows a case may count for.
+
+    Counted in full, its rows seem to bear out a curve that passes through every case. The fewer
+    suit a simple course within a case, and the more an intricate one.
+    """
+    if sample.cases is None:
+        return (np.inf,)
+    each = len(sample.cases) / len(np.unique(sample.cases))
+    return _WORTHS if each > 1.5 * _WORTHS[0] else _WORTHS[:1]
 
 
 def case_notes(cases: int, rows: int, thinned: bool) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ left out together, unless ``repeats`` finds that new rows will repeat them too. 
 cases, these are shuffled and left out whole, and only ``fair_rows`` are a fair sample.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from itertools import pairwise
 
@@ -135,6 +135,17 @@ class DistinctRows:
         if self.cases is None or self.places is None:
             return ()
         return case_notes(len(self.group_starts), len(self), bool(self.places.max() == len(self)))
+
+    def discounted(self, worth: float) -> "DistinctRows":
+        """With a mean case that counts for at most this many independent rows."""
+        if self.cases is None:
+            return self
+        factor = min(worth * len(self.group_starts) / len(self), 1.0)
+        return replace(self, weights=factor * self.weights)
+
+    @property
+    def observations(self) -> float:
+        return len(self) if self.cases is None else float(self.weights.sum())
 
     def fair_rows(self, count: int) -> slice | Ints:
         """Up to this many rows, of which the leading ones are a fair sample too."""

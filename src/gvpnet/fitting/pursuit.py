@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from gvpnet._types import Floats
+from gvpnet.fitting.cases import worths_to_try
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.pursuit_refinement import refine_long, refine_medium, refine_short
 from gvpnet.fitting.pursuit_search import (
@@ -40,7 +41,21 @@ def fit_pursuit(
     sample: Sample, options: RunOptions, n_terms: int | None, task: Task = REGRESSION
 ) -> Fit:
     """Fit ``n_terms`` terms or, given None, the fewest whose held-out error is near the best."""
-    table = Shuffled(sample, options, task)
+    worths = worths_to_try(sample)
+    fits = [
+        _fit(sample, options.part(done, len(worths)), n_terms, task, worth)
+        for done, worth in enumerate(worths)
+    ]
+    return min(fits, key=partial(_held_out_error, n_terms))
+
+
+def _held_out_error(n_terms: int | None, fit: Fit) -> float:
+    errors = fit.error_by_terms
+    return errors.get(n_terms or -1, min(errors.values(), default=0.0))
+
+
+def _fit(sample: Sample, options: RunOptions, n_terms: int | None, task: Task, worth: float) -> Fit:
+    table = Shuffled(sample, options, task, worth)
     long = bool(options.source) or table.is_long
     folds = table.leading.folds(1 if long else _FOLDS, 1 / _FOLDS)
     problem = Problem.of(
@@ -48,7 +63,7 @@ def fit_pursuit(
     )
     if problem.is_level:
         return replace(problem, table=table.whole()).level_result()
-    again = partial(fit_pursuit, n_terms=n_terms, task=task)
+    again = partial(_fit, n_terms=n_terms, task=task, worth=worth)
     if (far := far_cells(problem)).set_aside:
         return without_strays(again, far.set_aside, problem, options)
     if problem.table.replicates and not options.source:
@@ -61,7 +76,7 @@ def fit_pursuit(
     report()
     if long:
         search, best, rows = refine_long(search, problem, whole, report, n_terms)
-    elif len(problem.table) > _SHORT_TABLE:
+    elif problem.table.observations > _SHORT_TABLE:
         search, best, rows = refine_medium(search, problem, report, n_terms)
     else:
         search, best, rows = refine_short(search, n_terms)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from gvpnet._types import Floats, Ints
@@ -82,6 +82,10 @@ class RunOptions:
     progress: Progress = no_progress
     source: Source | None = None
     """The whole table, if the sample is only a fair share of it. The last steps pass over it."""
+
+    def part(self, done: int, count: int) -> "RunOptions":
+        """For the next of ``count`` like fits, whose progress is that of them all."""
+        return replace(self, progress=lambda name, at: self.progress(name, (done + at) / count))
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
+from math import inf
 
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.result import RunOptions, Sample, Task
@@ -18,9 +19,10 @@ _LEADING_ROWS = 40_000
 class Shuffled:
     """A table's distinct rows, of which only the leading ones may be in order yet."""
 
-    def __init__(self, sample: Sample, options: RunOptions, task: Task) -> None:
+    def __init__(self, sample: Sample, options: RunOptions, task: Task, worth: float = inf) -> None:
         hashes = row_hashes(sample.inputs, options.seed, options.n_jobs)
-        self.whole = cache(partial(DistinctRows.by_hashes, sample, hashes, options.seed, task))
+        ordered = partial(DistinctRows.by_hashes, sample, hashes, options.seed, task)
+        self.whole = cache(lambda: ordered().discounted(worth))
         long = len(hashes) > LONG_TABLE and sample.cases is None
         leading = long and DistinctRows.leading(sample, hashes, _LEADING_ROWS)
         self.leading = leading or self.whole()
