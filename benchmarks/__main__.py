@@ -17,6 +17,7 @@ from benchmarks import page, records
 SUITES = {
     "tables": True,
     "surrogates": False,
+    "cases": False,
     "sparse": False,
     "large": False,
     "gvp": False,

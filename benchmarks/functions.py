@@ -1,7 +1,7 @@
 """Standard noise-free test functions of computer experiments.
 
 The formulas and ranges are those collected by Surjanovic and Bingham in the Virtual Library of
-Simulation Experiments.
+Simulation Experiments, but for the textbook curves in ``OVER_TIME``.
 """
 
 from collections.abc import Callable
@@ -106,6 +106,23 @@ def wing_weight(area, fuel, aspect, sweep, pressure, taper, thickness, load, gro
     return 0.036 * area**0.758 * shape * loads + area * paint
 
 
+def oscillator(time, frequency, damping, start):
+    return start * exp(-damping * frequency * time) * cos(frequency * sqrt(1 - damping**2) * time)
+
+
+def growth(time, rate, capacity, start):
+    return capacity / (1 + (capacity / start - 1) * exp(-rate * time))
+
+
+def drug(time, dose, uptake, clearance, volume):
+    curve = exp(-clearance * time) - exp(-uptake * time)
+    return dose / volume * uptake / (uptake - clearance) * curve
+
+
+def cooling(time, start, room, fast, slow, share):
+    return room + (start - room) * (share * exp(-fast * time) + (1 - share) * exp(-slow * time))
+
+
 RANGES: dict[Callable[..., np.ndarray], tuple[list[float], list[float]]] = {
     branin: ([-5, 0], [10, 15]),
     franke: ([0, 0], [9, 9]),
@@ -130,12 +147,18 @@ PEAKS: dict[Callable[..., np.ndarray], tuple[list[float], list[float]]] = {
     hartmann6: ([0] * 6, [1] * 6),
 }
 """These need thousands of runs, since all their inputs act together."""
+OVER_TIME: dict[Callable[..., np.ndarray], tuple[list[float], list[float]]] = {
+    oscillator: ([0, 1, 0.1, 0.5], [8, 2, 0.4, 1.5]),
+    growth: ([0, 0.5, 50, 1], [12, 1.2, 100, 5]),
+    drug: ([0, 200, 0.8, 0.05, 25], [24, 400, 2.5, 0.2, 45]),
+    cooling: ([0, 60, 10, 0.3, 0.02, 0.2], [30, 95, 30, 1, 0.1, 0.8]),
+}
 
 
 def runs(
     function: Callable[..., np.ndarray], rows: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """A Latin hypercube of runs."""
-    lower, upper = (RANGES | PEAKS)[function]
+    lower, upper = (RANGES | PEAKS | OVER_TIME)[function]
     X = qmc.scale(qmc.LatinHypercube(len(lower), rng=seed).random(rows), lower, upper)
     return X, function(*X.T)

@@ -84,18 +84,16 @@ def _beside_kriging(
 
 def _measure(function: Callable[..., np.ndarray], rows: int, seed: int) -> records.Record:
     (X, y), (X_test, y_test) = runs(function, rows, seed), runs(function, 2000, seed + 1)
-    return _compared(
-        gvpnet.ParallelGVPRegressor().fit(X, y), _kriging(X, y), X_test, y_test, y_test
-    )
+    return _compared(gvpnet.ParallelGVPRegressor().fit(X, y), kriging(X, y), X_test, y_test, y_test)
 
 
 def _compared(
-    ours: Any, kriging: Pipeline, X: np.ndarray, truth: np.ndarray, observed: np.ndarray
+    ours: Any, peer: Pipeline, X: np.ndarray, truth: np.ndarray, observed: np.ndarray
 ) -> records.Record:
     low, high = ours.predict_interval(X).T
     return {
         "ours": rmse(ours.predict(X), truth) / truth.std(),
-        "kriging": rmse(kriging.predict(X), truth) / truth.std(),
+        "kriging": rmse(peer.predict(X), truth) / truth.std(),
         "coverage": float(np.mean((low <= observed) & (observed <= high))),
     }
 
@@ -111,7 +109,7 @@ def _replicated(copies: int, args: argparse.Namespace) -> list[float]:
         noise = partial(np.random.default_rng(args.seed).normal, 0, _NOISE * truth.std())
         Y = y[:, None] + noise((_POINTS, copies))
         ours = gvpnet.ParallelGVPRegressor().fit(X.repeat(copies, axis=0), Y.ravel())
-        return _compared(ours, _kriging(X, Y.mean(axis=1)), new, truth, truth + noise(len(new)))
+        return _compared(ours, kriging(X, Y.mean(axis=1)), new, truth, truth + noise(len(new)))
 
     record = partial(records.measure, args.results / "surrogates")
     found = [
@@ -124,7 +122,7 @@ def _replicated(copies: int, args: argparse.Namespace) -> list[float]:
     return [copies, geometric_mean(ours / theirs), 100 * covered.mean()]
 
 
-def _kriging(X: np.ndarray, y: np.ndarray) -> Pipeline:
+def kriging(X: np.ndarray, y: np.ndarray) -> Pipeline:
     # From one start, with the default bounds, it often ends as a constant and is no rival.
     kernel = ConstantKernel(1, (0.1, 1e5)) * RBF(np.ones(X.shape[1]), (0.2, 1e3))
     kernel += WhiteKernel(1e-2, (1e-10, 1))
