@@ -20,13 +20,16 @@ def advises(estimator):
     return any("extrapolation='linear'" in note for note in estimator.model_.notes)
 
 
-def test_the_cost_of_a_level_line_on_even_rows():
-    rows = np.linspace(0, 1, 101)[:, None]
-    line = Term(np.ones(1), np.array([0.0, 1.0]), np.array([0.0, 5.0]))
-    network = Network(np.zeros(1), [line], np.zeros(1), np.ones(1), np.zeros(1))
-    # Two rows in 101 pass an end, by an exponential gap with a mean of 0.01.
+@pytest.mark.parametrize("steps", [1, 3, 80])
+def test_the_cost_of_a_level_line_on_even_rows_or_cases(steps):
+    labels = np.arange(101).repeat(steps)
+    rows = np.column_stack([labels / 100, np.tile(np.linspace(0, 1, steps), 101)])
+    line = Term(np.array([1.0, 0.0]), np.array([0.0, 1.0]), np.array([0.0, 5.0]))
+    network = Network(np.zeros(1), [line], np.zeros(2), np.ones(2), np.zeros(2))
+    # Two draws in 101 pass an end, by an exponential gap with a mean of 0.01.
     expected = np.sqrt(2 / 101 * 2 * (5 * 0.01) ** 2) / 4
-    cost = cost_of_level_ends(network, rows, np.arange(1), spreads=np.array([4.0]))
+    cases = labels if steps > 1 else None
+    cost = cost_of_level_ends(network, rows, np.arange(2), np.array([4.0]), cases)
     assert cost == pytest.approx([expected])
 
 

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gvpnet._types import Floats
 from gvpnet.fitting.far_values import FarCells, FarValues, near_rows
+from gvpnet.fitting.gvp_rows import take_rows
 from gvpnet.fitting.level_ends import NEARLY_EXACT, cost_of_level_ends
+from gvpnet.fitting.result import Sample
 from gvpnet.model import Model
 from gvpnet.model.columns import Columns
 from gvpnet.model.features import Feature
 
-_MOST_ROWS, _MOST_INPUTS = 5000, 100
+_MOST_DRAWS, _MOST_INPUTS = 5000, 100
 _NEGLIGIBLE = 1e-4
 """Of the target's spread."""
 _COLUMNS_NAMED = 3
@@ -76,18 +77,19 @@ def gross_miss_notes(model: Model, far: FarCells) -> tuple[str, ...]:
     return ()
 
 
-def level_end_notes(model: Model, inputs: Floats, far: FarCells) -> tuple[str, ...]:
+def level_end_notes(model: Model, sample: Sample, far: FarCells) -> tuple[str, ...]:
     """Advise linear ends if level ones would cost more than the held-out error."""
     network, spreads = model.network, model.training.target_spread
     if model.classes or network.extrapolation != "flat":
         return ()
     errors = model.calibration.rmse / np.where(spreads > 0, spreads, 1.0)
     exact = errors < NEARLY_EXACT
-    if not exact.any() or len(inputs) > _MOST_ROWS or network.n_inputs > _MOST_INPUTS:
+    count = len(sample.inputs) if sample.cases is None else sample.cases.max() + 1
+    if not exact.any() or count > _MOST_DRAWS or network.n_inputs > _MOST_INPUTS:
         return ()
     numbers = np.flatnonzero([f.is_quantity for f in model.columns.features])
-    near = inputs[near_rows(inputs, far.set_aside)]
-    costs = cost_of_level_ends(network.smooth(), near, numbers, spreads)
+    near = take_rows(sample, near_rows(sample.inputs, far.set_aside))
+    costs = cost_of_level_ends(network.smooth(), near.inputs, numbers, spreads, near.cases)
     if not (exact & (costs > np.maximum(errors, _NEGLIGIBLE))).any():
         return ()
     return (

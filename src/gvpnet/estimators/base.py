@@ -184,7 +184,7 @@ class NetworkEstimator(BaseEstimator):
                 model = replace(model, training=replace(model.training, rows=options.source.rows))
             reference = described()(model)
         notes = (*model.notes, *gross_miss_notes(model, fit.far))
-        notes += level_end_notes(model, sample.inputs, fit.far)
+        notes += level_end_notes(model, sample, fit.far)
         notes += design_notes(model, sample.inputs) if sample.cases is None else ()
         self.model_ = replace(model, notes=notes, reference=reference)
         return fit

@@ -144,6 +144,11 @@ class DistinctRows:
         return replace(self, weights=factor * self.weights)
 
     @property
+    def draws(self) -> int:
+        """The number of cases, or else of rows."""
+        return len(self if self.cases is None else self.group_starts)
+
+    @property
     def observations(self) -> float:
         return len(self) if self.cases is None else float(self.weights.sum())
 

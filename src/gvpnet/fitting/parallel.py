@@ -149,11 +149,10 @@ def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
     """With a fold for each member. Few rows want more members, unless later stages steady them."""
     table = DistinctRows.of(sample, options.seed, options.n_jobs, task)
     problem = Problem.of(table, [], task, warp=True, source=options.source, n_jobs=options.n_jobs)
-    count = len(table if table.cases is None else table.group_starts)
-    few = count <= (150 if task.classify or suits_whole(problem) else _FEW_ROWS)
+    few = table.draws <= (150 if task.classify or suits_whole(problem) else _FEW_ROWS)
     if few and len(table) <= 4000:
         return replace(problem, folds=table.folds(6, 1 / 6))
-    folds = table.folds(4, 1 / 4) if count <= 4000 else table.folds(2, 1 / 8)
+    folds = table.folds(4, 1 / 4) if table.draws <= 4000 else table.folds(2, 1 / 8)
     return replace(problem, folds=folds)
 
 

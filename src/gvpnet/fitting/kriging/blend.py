@@ -16,7 +16,7 @@ _PRIOR_SPREAD = 0.15
 _DECISIVENESS = 1.15
 """A small share is not worth its terms, so shares are pushed away from a half."""
 _FAR_BETTER = 4.0
-_MOST_ROWS_AT_ENDS = 4000
+_MOST_DRAWS_AT_ENDS = 4000
 """New rows seldom pass the ends of a longer table, and its folds show what lies near them."""
 
 
@@ -54,7 +54,7 @@ def _shares(held_out: Floats, kriging: Kriging, at_ends: Floats | float = 0.0) -
 def _errors_at_ends(network: Network, held_out: Floats, problem: Problem) -> Floats:
     """What level ends add to the network's held-out errors. The process's curves reach further."""
     frame, exact = problem.frame, problem.errors_of(held_out) < NEARLY_EXACT
-    if not exact.any() or frame.n_mixed == 1 or len(problem.table) > _MOST_ROWS_AT_ENDS:
+    if not exact.any() or frame.n_mixed == 1 or problem.table.draws > _MOST_DRAWS_AT_ENDS:
         return np.zeros(len(exact))
-    inputs = problem.table.sample.inputs
-    return exact * cost_of_level_ends(network, inputs, frame.columns, frame.target_scales)
+    inputs, cases = problem.table.sample.inputs, problem.table.sample.cases
+    return exact * cost_of_level_ends(network, inputs, frame.columns, frame.target_scales, cases)
