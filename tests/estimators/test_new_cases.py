@@ -154,3 +154,30 @@ def test_many_steps_do_not_persuade_pursuit_to_bend_through_every_case():
     model.fit(X[old], noisy, cases=labels[old], progress=lambda _, share: shares.append(share))
     assert rmse(model, X[~old], y[~old]) < 0.1 * y.std()
     assert shares == sorted(shares)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_label"),
+    [
+        ("who", lambda labels: pd.Categorical(labels), True),
+        ("who", lambda labels: [f"p{label}" for label in labels], True),
+        ("Run no", lambda labels: 100 + labels, True),
+        ("patient_id", lambda labels: labels, True),
+        ("blades", lambda labels: labels, False),
+        ("batch", lambda labels: labels // 2, False),
+        ("ward", lambda labels: [f"w{label % 3}" for label in labels], False),
+    ],
+)
+def test_a_column_that_names_the_cases_is_left_out(name, values, is_label):
+    X, y, labels = visits(12, 5, 0)
+    table = pd.DataFrame(X).add_prefix("x").assign(**{name: values(labels)})
+    model = ProjectionPursuitRegressor(n_terms=1).fit(table, y, cases=labels).model_
+    assert (f"Left out column {name!r}, which identifies the cases." in model.notes) == is_label
+    assert len(model.columns.entries) == 5 - is_label
+
+
+def test_a_label_that_is_spelled_in_two_ways_gets_a_note():
+    X, y, labels = visits(12, 5, 0)
+    names = ["P0", *(f"p{label}" for label in labels[1:])]
+    notes = ProjectionPursuitRegressor(n_terms=1).fit(X, y, cases=names).model_.notes
+    assert any("labels 'P0'" in note and "spell them alike" in note for note in notes)

@@ -19,7 +19,7 @@ from gvpnet._types import Bools, Floats
 from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators import scoring, validation
 from gvpnet.estimators.advice import far_value_notes, gross_miss_notes, level_end_notes
-from gvpnet.estimators.cases import number_cases, require_cases_suit
+from gvpnet.estimators.cases import label_notes, number_cases, require_cases_suit
 from gvpnet.estimators.design_notes import design_notes
 from gvpnet.estimators.evidence import describe_columns, documented_model
 from gvpnet.estimators.labels import Targets, class_targets
@@ -97,8 +97,10 @@ class NetworkEstimator(BaseEstimator):
             table = validation.training_table(self, X)
             targets = self._targets(y, validation.sample_weights(sample_weight, table.shape[0]))
             targets = replace(targets, cases=number_cases(cases, targets.weights))
-            columns, notes = learn_columns(table, targets.weights, targets.values, options.n_jobs)
-            fit = self._fit_table(table, targets, columns, notes, options)
+            columns, notes = learn_columns(
+                table, targets.weights, targets.values, options.n_jobs, targets.cases
+            )
+            fit = self._fit_table(table, targets, columns, notes + label_notes(cases), options)
         else:
             fit = self._fit_parts(parts, options)
         for message in fit.warnings:

@@ -9,6 +9,7 @@ from gvpnet._types import Floats, Ints
 from gvpnet.errors import InputError
 from gvpnet.estimators.labels import Labels, number_classes, of_array, of_series
 from gvpnet.kernels.parts import is_dask
+from gvpnet.model.encoding import spelling_notes
 from gvpnet.model.frames import as_table, is_frame
 
 _FEWEST_CASES = 3
@@ -52,6 +53,15 @@ def number_cases(cases: Any, weights: Floats) -> Ints | None:
             f"{_FEWEST_CASES}. Add cases, or fit without naming them."
         )
     return numbers if count < len(numbers) else None
+
+
+def label_notes(cases: Any) -> tuple[str, ...]:
+    """A label that is spelled in two ways splits its case between folds."""
+    columns, are_labels = ([], False) if cases is None else _columns(cases)
+    if not are_labels:
+        return ()
+    words = {label for label in columns[0][0].tolist() if isinstance(label, str)}
+    return tuple(spelling_notes("The cases have the labels", sorted(words)))
 
 
 def _columns(cases: Any) -> tuple[list[Labels], bool]:

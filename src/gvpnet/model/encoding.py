@@ -6,12 +6,13 @@ nor rows of weight 0, nor repeating rows in place of weights can change it.
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
 
-from gvpnet._types import Bools, Floats
+from gvpnet._types import Bools, Floats, Ints
 from gvpnet.errors import InputError
 from gvpnet.kernels.medians import bracketed_medians
 from gvpnet.kernels.threads import map_threads, threads_for
@@ -33,6 +34,9 @@ _IDENTIFIER = re.compile(
     r"(?i:(.*[\W_])?(id|uuid)|id[\W_].*|index|idx|row[\W_]?(id|no|nr|num|number|names)?|#|"
     r"unnamed: 0)|.*[a-z](Id|ID)"
 )
+_CASE_NUMBER = re.compile(
+    r"(?i)(case|run|subject|patient|batch|trial|group|sim|simulation)[\W_]?(no|nr|num|number)?"
+)
 
 
 def require_within_limits(rows: int, columns: int, noun: str = "columns") -> None:
@@ -52,10 +56,12 @@ def learn_columns(
     weights: Floats | None = None,
     targets: Floats | None = None,
     n_jobs: int | None = 1,
+    cases: Ints | None = None,
 ) -> tuple[Columns, tuple[str, ...]]:
     """Return the encoding, and notes on what it decided.
 
-    ``targets`` serve only to tell repeated rows from different ones.
+    ``targets`` serve only to tell repeated rows from different ones. ``cases`` number the rows
+    that have weight.
     """
     table = as_table(table)
     rows, width = table.shape
@@ -67,7 +73,7 @@ def learn_columns(
     kept = weights > 0
     kinds = [_kind(cells, kept) for cells in parts]
 
-    reasons = _reasons_to_leave_out(parts, kinds, kept, targets) if given else {}
+    reasons = _reasons_to_leave_out(parts, kinds, kept, targets, cases) if given else {}
     if len(reasons) == len(parts):
         reasons = {}
     notes = [f"Left out column {name!r}, which {why}." for name, why in reasons.items()]
@@ -77,11 +83,7 @@ def learn_columns(
     for (cells, *_), entry in zip(read, entries, strict=True):
         if not cells.stored_kind and _mostly_numerals(entry.levels):
             notes.append(f"Took column {cells.name!r} as a category, since it is stored as text.")
-        if twins := _spelled_alike(entry.levels):
-            notes.append(
-                f"Column {cells.name!r} has the levels {listed(twins)}, which are kept apart. "
-                "If they mean the same, spell them alike."
-            )
+        notes += spelling_notes(f"Column {cells.name!r} has the levels", entry.levels)
     if gappy := [entry.name for entry in entries if entry.gaps]:
         notes.append(f"Gaps in {listed(gappy)} take the median, and have an effect of their own.")
     left_out = tuple((place, name) for place, name in enumerate(names) if name in reasons)
@@ -133,13 +135,14 @@ def _mostly_numerals(levels: tuple[str | None, ...]) -> bool:
     return 2 * numerals >= len(levels) > 0
 
 
-def _spelled_alike(levels: tuple[str | None, ...]) -> list[str]:
-    """The first two levels that differ only in letter case, width or a final full stop."""
+def spelling_notes(opening: str, levels: Iterable[str | None]) -> list[str]:
+    """On the first two levels that differ only in letter case, width or a final full stop."""
     seen: dict[str, str] = {}
     for level in filter(None, levels):
         plain = unicodedata.normalize("NFKC", level).casefold().strip().rstrip(".")
         if seen.setdefault(plain, level) != level:
-            return [seen[plain], level]
+            twins, advice = listed([seen[plain], level]), "If they mean the same, spell them alike."
+            return [f"{opening} {twins}, which are kept apart. {advice}"]
     return []
 
 
@@ -210,9 +213,9 @@ def _unseen_mixture(levels: tuple[str | None, ...], shares: Floats) -> Floats:
 
 
 def _reasons_to_leave_out(
-    parts: list[Cells], kinds: list[str], kept: Bools, targets: Floats | None
+    parts: list[Cells], kinds: list[str], kept: Bools, targets: Floats | None, cases: Ints | None
 ) -> dict[str, str]:
-    """Find the empty columns and the row identifiers. A categorical type is never one."""
+    """Find the empty columns and the identifiers. A categorical type never identifies rows."""
 
     def keys(place: int) -> Any:
         cells, kind = parts[place], kinds[place]
@@ -232,11 +235,21 @@ def _reasons_to_leave_out(
             reasons[cells.name] = "has no values"
         elif _may_identify(cells, kind, kept) and decides(keys(place)):
             reasons[cells.name] = "identifies the rows"
+        elif cases is not None and _may_name_cases(cells, kind, kept):
+            _, first, group = np.unique(keys(place), return_index=True, return_inverse=True)
+            if _same_within(cases, first, group):  # A new case would bring only new values.
+                reasons[cells.name] = "identifies the cases"
     return reasons
 
 
 def _same_within(values: Any, first: Any, group: Any) -> bool:
     return np.array_equal(values, values[first][group], equal_nan=True)
+
+
+def _may_name_cases(cells: Cells, kind: str, kept: Bools) -> bool:
+    if kind == "number" and _CASE_NUMBER.fullmatch(cells.name):
+        return bool((cells.numbers()[kept] % 1 == 0).all())
+    return kind == "category" or _may_identify(cells, kind, kept)
 
 
 def _may_identify(cells: Cells, kind: str, kept: Bools) -> bool:
