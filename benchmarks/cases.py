@@ -41,7 +41,7 @@ _DESIGNS = [
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--seed", type=int, default=7, help="of the training cases")
+    parser.add_argument("--seed", type=int, default=11, help="of the training cases")
 
 
 def run(args: argparse.Namespace) -> str:
