@@ -132,11 +132,16 @@ def kriging(X: np.ndarray, y: np.ndarray) -> Pipeline:
     model = make_pipeline(StandardScaler(), process)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         model.fit(X[:_MOST_TUNING_ROWS], y[:_MOST_TUNING_ROWS])
-    if len(X) > _MOST_TUNING_ROWS:
-        rounding = 1e-13 * process.kernel_.k1.k1.constant_value  # Or else it may not factor.
-        process.set_params(kernel=process.kernel_, optimizer=None, alpha=rounding)
-        model.fit(X, y)
-    return model
+    if len(X) <= _MOST_TUNING_ROWS:
+        return model
+    process.set_params(kernel=process.kernel_, optimizer=None)
+    rounding = 1e-13 * process.kernel_.k1.k1.constant_value  # Or else it may not factor.
+    try:
+        process.set_params(alpha=rounding)
+        return model.fit(X, y)
+    except np.linalg.LinAlgError:  # The rows of a sweep lie closer still.
+        process.set_params(alpha=30 * rounding)
+        return model.fit(X, y)
 
 
 def _together_and_apart(rows: int, seed: int) -> records.Record:
