@@ -102,13 +102,13 @@ def test_slopes_leave_them_out_and_importances_do_not():
     assert importances["day"] > importances["other"] > 0.02
 
 
-@pytest.mark.parametrize("names", [12, 40])
-def test_an_unseen_level_gets_the_smooth_network(names):
+@pytest.mark.parametrize(("names", "hours"), [(12, 48), (40, 24)])
+def test_an_unseen_level_gets_the_smooth_network(names, hours):
     rng = np.random.default_rng(0)
-    shop, hour = np.arange(3000) % names, rng.integers(24, size=3000)
+    shop, hour = np.arange(3000) % names, rng.integers(hours, size=3000)
     X = pd.DataFrame({"shop": [f"s{s}" for s in shop], "hour": hour})
     X["x"] = rng.normal(size=3000)
-    y = rng.normal(size=(names, 24))[shop, hour] + NOISE * rng.normal(size=3000)
+    y = rng.normal(size=(names, hours))[shop, hour] + NOISE * rng.normal(size=3000)
     model = ParallelGVPRegressor(interpolate=False).fit(X, y)
     assert group_terms(model)
     with pytest.warns(FitWarning, match="did not see"):
