@@ -134,13 +134,13 @@ class DistinctRows:
     def notes(self) -> tuple[str, ...]:
         if self.cases is None or self.places is None:
             return ()
-        return case_notes(len(self.group_starts), len(self), bool(self.places.max() == len(self)))
+        return case_notes(self.draws, len(self), bool(self.places.max() == len(self)))
 
     def discounted(self, worth: float) -> "DistinctRows":
         """With a mean case that counts for at most this many independent rows."""
         if self.cases is None:
             return self
-        factor = min(worth * len(self.group_starts) / len(self), 1.0)
+        factor = min(worth * self.draws / len(self), 1.0)
         return replace(self, weights=factor * self.weights)
 
     @property

@@ -91,37 +91,33 @@ def _ridge(
         return gram - own @ design[:, fold].T, moments - own @ rows.targets[:, fold].T
 
     if problem.table.cases is None:
-        errors = _leave_one_out_errors(gram, moments, design, rows, penalties)
+        squares = [_squares(gram, moments, design, rows, None, penalties)]
     else:
         squares = [_squares(*without(f), design, rows, f, penalties) for f in problem.folds]
-        errors = np.log(np.sum(squares, axis=0) + 1e-300).sum(axis=0)
+    errors = np.log(np.sum(squares, axis=0) + 1e-300).sum(axis=0)
     gram += penalties[errors.argmin()] * np.eye(len(gram))
     held_out = [np.linalg.solve(*without(fold)).T @ design[:, fold] for fold in problem.folds]
     return np.linalg.solve(gram, moments).T.astype(np.float64), np.hstack(held_out)
 
 
 def _squares(
-    gram: Floats, moments: Floats, design: Floats, rows: Chunk, fold: slice, penalties: Floats
+    gram: Floats,
+    moments: Floats,
+    design: Floats,
+    rows: Chunk,
+    fold: slice | None,
+    penalties: Floats,
 ) -> Floats:
-    """A fold's summed squared misses, given the other rows' sums: (outputs, penalties)."""
+    """Summed squared misses, of shape (outputs, penalties).
+
+    They are a fold's, given the other rows' sums, or with no fold each row's when it is left out.
+    """
+    own = slice(None) if fold is None else fold
     strengths, axes = np.linalg.eigh(gram)
-    rotated, inverses = axes.T @ design[:, fold], 1 / (strengths + penalties[:, None])
+    rotated, inverses = axes.T @ design[:, own], 1 / (strengths + penalties[:, None])
+    spare = np.maximum(1 - inverses @ rotated**2 * rows.weights, 1e-9) if fold is None else 1.0
     misses = (
-        targets[fold] - inverses * (moment @ axes) @ rotated
+        (targets[own] - inverses * (moment @ axes) @ rotated) / spare
         for moment, targets in zip(moments.T, rows.targets, strict=True)
     )
-    return np.array([own**2 @ rows.weights[fold] for own in misses])
-
-
-def _leave_one_out_errors(
-    gram: Floats, moments: Floats, design: Floats, rows: Chunk, penalties: Floats
-) -> Floats:
-    """For each penalty, the sum over the outputs of the log of the summed squared misses."""
-    strengths, axes = np.linalg.eigh(gram)
-    rotated, inverses = axes.T @ design, 1 / (strengths + penalties[:, None])
-    spare = np.maximum(1 - inverses @ rotated**2 * rows.weights, 1e-9)
-    errors = np.zeros(len(penalties))
-    for moment, targets in zip(moments.T, rows.targets, strict=True):
-        misses = (targets - inverses * (moment @ axes) @ rotated) / spare
-        errors += np.log(misses**2 @ rows.weights + 1e-300)
-    return errors
+    return np.array([miss**2 @ rows.weights[own] for miss in misses])

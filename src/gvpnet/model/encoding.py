@@ -246,9 +246,13 @@ def _same_within(values: Any, first: Any, group: Any) -> bool:
     return np.array_equal(values, values[first][group], equal_nan=True)
 
 
+def _is_whole(cells: Cells, kept: Bools) -> bool:
+    return bool((cells.numbers()[kept] % 1 == 0).all())
+
+
 def _may_name_cases(cells: Cells, kind: str, kept: Bools) -> bool:
     if kind == "number" and _CASE_NUMBER.fullmatch(cells.name):
-        return bool((cells.numbers()[kept] % 1 == 0).all())
+        return _is_whole(cells, kept)
     return kind == "category" or _may_identify(cells, kind, kept)
 
 
@@ -256,7 +260,7 @@ def _may_identify(cells: Cells, kind: str, kept: Bools) -> bool:
     named_so = bool(_IDENTIFIER.fullmatch(cells.name))
     if kind == "number":
         # Distinct whole numbers may well be years or sizes, so the name must say it too.
-        return named_so and bool((cells.numbers()[kept] % 1 == 0).all())
+        return named_so and _is_whole(cells, kept)
     if kind == "date" or cells.stored_kind == "category":
         return False
     return named_so or len(_words(cells, kept)) > _FEW_LEVELS

@@ -155,7 +155,7 @@ def _misses(solved: Floats, root: Floats, left_out: slice | Ints) -> Floats:
     return np.linalg.solve(columns.T @ columns, solved[left_out]).astype(np.float64, copy=False)
 
 
-def leave_one_out_errors(*solutions: tuple[Floats, Floats]) -> Floats:
+def leave_one_out_errors(*solutions: tuple[Floats, Floats], cases: Ints | None = None) -> Floats:
     """From what ``solve`` returned: each output's RMSE, had the other rows predicted each row."""
-    misses = [leave_one_out_misses(*solution) for solution in solutions]
+    misses = [leave_one_out_misses(*solution, cases) for solution in solutions]
     return np.sqrt(np.mean(np.vstack(misses) ** 2, axis=0))

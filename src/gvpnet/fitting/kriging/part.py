@@ -6,7 +6,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from gvpnet._types import Floats, Ints
-from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_misses, rough_sums
+from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, rough_sums
 from gvpnet.fitting.kriging.likelihood import Block
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
@@ -64,8 +64,8 @@ class Part:
 
     def errors(self, solved: Floats, root: Floats) -> Floats:
         """From what ``solve`` returned: each output's leave-one-out RMSE on the typical rows."""
-        misses = leave_one_out_misses(solved[: self.typical], root[:, : self.typical], self.cases)
-        return np.sqrt(np.mean(misses**2, axis=0))
+        typical = solved[: self.typical], root[:, : self.typical]
+        return leave_one_out_errors(typical, cases=self.cases)
 
     def reach(self, directions: Floats) -> Floats:
         """Where the curves along these directions begin and end."""
