@@ -18,6 +18,7 @@ from gvpnet.fitting.kriging.blend import blend
 from gvpnet.fitting.kriging.process import Kriging
 from gvpnet.fitting.kriging.stage import begin_process, process_of_long_table, suits_whole
 from gvpnet.fitting.local.stage import with_local_terms
+from gvpnet.fitting.logs.stage import process_in_logs
 from gvpnet.fitting.plane import with_plane
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
 from gvpnet.fitting.set_aside import far_cells, without_strays
@@ -127,6 +128,9 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     if process:
         network, held_out, shares = blend(network, held_out, process)
         ratio = np.where(shares > 0, 1 + shares * (process.error_ratio - 1), ratio)
+    if in_logs := process_in_logs(problem, held_out, importance, options):
+        network, held_out, shares = blend(network, held_out, in_logs)
+        ratio += shares * (in_logs.error_ratio - ratio)
     if begun_ridge:  # Its kernel has a plane of its own.
         network, held_out = with_kernel_ridge(network, held_out, begun_ridge())
     else:

@@ -11,7 +11,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.by_waves import scale_curves
-from gvpnet.fitting.kriging.covariance import held_out_means, through_root
+from gvpnet.fitting.kriging.covariance import held_out_means, leave_one_out_misses, through_root
 from gvpnet.fitting.kriging.distilling import made_up_rows, taught
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Process
@@ -29,7 +29,8 @@ _STRIP = 128
 def fit_cases(part: Part, in_blocks: Tuning, seed: int, rival: Floats) -> Process | None:
     """Return None if there is no hope of coming near a rival's RMSE on all the table's outputs."""
     rng, rows = np.random.default_rng([seed, len(part)]), part.rows
-    tuning, errors, means = _best_process(part, in_blocks, rng)
+    tuning, misses, means = best_process(part, in_blocks, rng)
+    errors = np.sqrt(np.mean(misses**2, axis=0))
     if (errors > Race(rival[part.outputs]).hopeless()).all():
         return None
     covariance, outputs = tuning.covariance, len(errors)
@@ -41,49 +42,34 @@ def fit_cases(part: Part, in_blocks: Tuning, seed: int, rival: Floats) -> Proces
 
     def at_fold(number: int) -> Floats:
         own = slice((number + 1) * outputs, (number + 2) * outputs)
-        rough = part.rough_curves(covariance, means[:, own])
-        return _values(part, number, spectrum, [scale[:, own] for scale in heights], rough)
+        inputs = part.problem.inputs_of(number)  # The part may hold few of them.
+        strips = [inputs[strip] for strip in row_chunks(len(inputs), _STRIP)]
+        values = partial(spectrum.values, coefficients=[scale[:, own] for scale in heights])
+        waves = np.vstack(map_threads(values, strips, part.problem.n_jobs))
+        return waves + part.rough_values(covariance, means[:, own], inputs)
 
     held_out = np.vstack([at_fold(number) for number in range(len(part.folds))])
     scales = scale_curves(part, spectrum, [scale[:, :outputs] for scale in heights])
     return Process.of(part, tuning, scales, means[:, :outputs], held_out, errors)
 
 
-def _best_process(
+def best_process(
     part: Part, in_blocks: Tuning, rng: np.random.Generator
 ) -> tuple[Tuning, Floats, Floats]:
-    """The tuning that best predicts each case from the others, its errors, and its solutions."""
+    """The tuning that best predicts each case from the others, its misses, and its solutions."""
     order, n_jobs = rng.permutation(len(part)), part.problem.n_jobs
-    samples = [part.rows.take(order[:count]) for count in _TUNING_ROWS if count < len(part)]
+    counts = () if part.cases is None else _TUNING_ROWS
+    samples = [part.rows.take(order[:count]) for count in counts if count < len(part)]
     tunings = map_threads(partial(tune, race=Race(), n_jobs=n_jobs), samples, n_jobs)
     trials = [(own, *_solutions(part, own)) for own in [in_blocks, *filter(None, tunings)]]
-    return min(trials, key=lambda trial: np.log(trial[1] + 1e-300).sum())
+    return min(trials, key=lambda trial: np.log((trial[1] ** 2).sum(axis=0) + 1e-300).sum())
 
 
 def _solutions(part: Part, tuning: Tuning) -> tuple[Floats, Floats]:
-    """Each output's RMSE, and side by side the solutions with every fold and without each."""
+    """The rows' misses when left out, and the solutions with every fold and without each."""
     targets, covariance = part.rows.targets, tuning.covariance
     solved, root = part.rows.solve(covariance, covariance.noise, part.problem.n_jobs)
     held_out, copies = held_out_means(targets, solved, root, part.folds), [targets]
     for fold in part.folds:  # Leaving a fold out is giving it the targets that the others predict.
         copies.append(np.vstack([targets[: fold.start], held_out[fold], targets[fold.stop :]]))
-    return part.errors(solved, root), through_root(root, np.hstack(copies))
-
-
-def _values(
-    part: Part,
-    fold: int,
-    spectrum: Spectrum,
-    heights: list[Floats],
-    rough: list[tuple[Floats, Floats]],
-) -> Floats:
-    """The waves and the rough curves at all of a fold's rows, of which the part may hold few."""
-    problem = part.problem
-    inputs = np.hstack([chunk.features[: problem.frame.n_mixed] for chunk in problem.parts[fold]])
-    strips = [inputs[:, strip].T for strip in row_chunks(inputs.shape[1], _STRIP)]
-    waves = map_threads(partial(spectrum.values, coefficients=heights), strips, problem.n_jobs)
-    curves = [
-        [np.interp(along, knots, own) for own in values.T]
-        for along, (knots, values) in zip(inputs, rough, strict=True)
-    ]
-    return np.vstack(waves) + np.sum(curves, axis=0).T
+    return leave_one_out_misses(solved, root, part.cases), through_root(root, np.hstack(copies))

@@ -85,6 +85,12 @@ class Part:
             curves.append((knots, variance * rough_sums(ranks, solved)[first]))
         return curves
 
+    def rough_values(self, covariance: Covariance, solved: Floats, points: Floats) -> Floats:
+        """Shape (points, solutions): the sum of those curves."""
+        curves = zip(points.T, self.rough_curves(covariance, solved), strict=True)
+        each = [[np.interp(at, knots, own) for own in values.T] for at, (knots, values) in curves]
+        return np.sum(each, axis=0).T
+
 
 def _block(problem: Problem, rows: Chunk, outputs: Ints) -> Block:
     inputs = rows.features[: problem.frame.n_mixed].T.copy()

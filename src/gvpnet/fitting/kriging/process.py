@@ -27,7 +27,7 @@ class Process:
     scales: list[ScaleCurves]
     """The broad one, and the fine one if it matters."""
     rough: list[tuple[Floats, Floats]]
-    """Each input's knots, and its rough curve's values there."""
+    """Each input's knots, and its rough curve's values there. Empty if the scales hold those."""
     held_out: Floats
     """Shape (outputs, rows in folds): predictions made without each row's fold."""
     errors: Floats
@@ -49,8 +49,20 @@ class Process:
     ) -> "Process":
         """From the part's solution and its folds' predictions, each of shape (rows, outputs)."""
         rough = part.rough_curves(tuning.covariance, solved)
+        return cls.tuned(part, tuning, scales, rough, held_out.T, errors)._completed()
+
+    @classmethod
+    def tuned(
+        cls,
+        part: Part,
+        tuning: Tuning,
+        scales: list[ScaleCurves],
+        rough: list[tuple[Floats, Floats]],
+        held_out: Floats,
+        errors: Floats,
+    ) -> "Process":
         ratio = np.full(len(errors), 1 + _FLATTERY * tuning.optimism)
-        return cls(part, scales, rough, held_out.T, errors, tuning.optimism, ratio)._completed()
+        return cls(part, scales, rough, held_out, errors, tuning.optimism, ratio)
 
     def terms(self, shares: Floats) -> tuple[Floats, list[Term]]:
         """An intercept and terms, in all the table's outputs, that add ``shares`` of its own."""
@@ -62,7 +74,7 @@ class Process:
             for curves, kind in zip(self.scales, ("smooth", "detail"), strict=False)
             for curve in curves(shares, tolerance)
         ]
-        for axis, (knots, values) in zip(np.eye(frame.n_mixed), self.rough, strict=True):
+        for axis, (knots, values) in zip(np.eye(frame.n_mixed), self.rough, strict=False):
             if (np.ptp(values * shares, axis=0) > tolerance).any():
                 parts.append((axis, knots, values * shares, "detail"))
             else:

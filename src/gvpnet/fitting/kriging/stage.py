@@ -29,7 +29,7 @@ _LONG_RACE = 3.0
 def suits_whole(problem: Problem) -> bool:
     """Whether the table is short enough for a process of all its rows, whatever its noise."""
     short = _FEWEST_ROWS <= len(problem.table) <= by_waves.MOST_ROWS
-    return short and not problem.source and _is_plain_regression(problem)
+    return short and not problem.source and is_plain_regression(problem)
 
 
 def begin_process(problem: Problem, seed: int) -> Callable[[Floats], Kriging | None]:
@@ -67,7 +67,7 @@ def process_of_long_table(
     With only some of the rows, it can win only where the errors are not all noise: where
     neighbours' are alike, or they are tiny.
     """
-    if len(problem.table) <= by_waves.MOST_ROWS or not _is_plain_regression(problem):
+    if len(problem.table) <= by_waves.MOST_ROWS or not is_plain_regression(problem):
         return None
     rival = problem.errors_of(held_out)
     least = rival[problem.frame.target_scales > 0].min()
@@ -97,6 +97,6 @@ def _of_cases(whole: Part, seed: int, rival: Floats) -> Kriging | None:
     return Kriging.of(whole.problem, [by_cases.fit_cases(*own, seed, rival) for own in groups])
 
 
-def _is_plain_regression(problem: Problem) -> bool:
+def is_plain_regression(problem: Problem) -> bool:
     task, narrow = problem.frame.task, problem.frame.n_mixed <= MOST_INPUTS
     return narrow and not (task.classify or task.monotone or task.codes)

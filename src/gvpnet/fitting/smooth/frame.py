@@ -173,11 +173,12 @@ class Frame:
 
     def reach(self, loadings: Floats) -> Floats:
         """The least and greatest projection of the standardised box, on one or more directions."""
-        ends = self._corners * loadings[..., None, :]
+        ends = self.corners * loadings[..., None, :]
         return np.sort(ends, axis=-2).sum(axis=-1)
 
     @cached_property
-    def _corners(self) -> Floats:
+    def corners(self) -> Floats:
+        """Shape (2, varying inputs): the standardised box."""
         corners = np.array([self.box.lower, self.box.upper])[:, self.columns]
         return (corners - self.means) / self.scales
 

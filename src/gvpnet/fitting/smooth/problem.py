@@ -110,6 +110,10 @@ class Problem:
     def within(self, fold: int) -> Rows:
         return Rows.of(self.parts[fold])
 
+    def inputs_of(self, fold: int) -> Floats:
+        """Shape (rows, inputs): a fold's standardised inputs."""
+        return np.hstack([chunk.features[: self.frame.n_mixed] for chunk in self.parts[fold]]).T
+
     def judges(self, fold: int) -> Rows:
         """A fold's rows, with no weight on those that lie far beyond nearly all the table.
 

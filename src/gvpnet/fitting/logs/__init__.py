@@ -1,0 +1,1 @@
+"""A Gaussian process on logarithmic scales, and the terms that learn it."""

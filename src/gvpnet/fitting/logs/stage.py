@@ -1,0 +1,92 @@
+"""Decides which outputs get a process on logarithmic scales, and turns that into terms."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gvpnet._types import Floats
+from gvpnet.fitting.kriging.by_waves import MOST_ROWS
+from gvpnet.fitting.kriging.part import Part
+from gvpnet.fitting.kriging.process import Kriging, Process
+from gvpnet.fitting.kriging.stage import is_plain_regression
+from gvpnet.fitting.logs.directions import directions_for
+from gvpnet.fitting.logs.lessons import Lessons
+from gvpnet.fitting.logs.scales import from_zero, possible_logs
+from gvpnet.fitting.logs.screening import Choice, choose_scales
+from gvpnet.fitting.logs.student import Student
+from gvpnet.fitting.logs.teacher import Teacher
+from gvpnet.fitting.result import RunOptions
+from gvpnet.fitting.smooth.problem import Problem
+
+
+class _Plan(NamedTuple):
+    directions: int
+    lessons: int
+
+
+_FEWEST_ROWS, _SCREENED_ROWS = 20, 200
+_MOST_OUTPUTS = 8
+_PROMISING = 0.96
+_WORTH_TEACHING = 1.05
+_EXACT_PLAN, _NOISY_PLAN = _Plan(512, 4400), _Plan(256, 2400)
+_NOISY = 0.1
+_NEGLIGIBLE_ERROR = 2e-4
+_CHECKED_ROWS = 500
+
+
+def process_in_logs(
+    problem: Problem, held_out: Floats, importance: Floats, options: RunOptions
+) -> Kriging | None:
+    """For the outputs on which that promises to beat these held-out predictions."""
+    frame = problem.frame
+    fits = frame.n_mixed > 1 and frame.form.outputs <= _MOST_OUTPUTS
+    if not (fits and is_plain_regression(problem) and len(problem.table) >= _FEWEST_ROWS):
+        return None
+    whole, rival, found = Part.of(problem, MOST_ROWS), problem.errors_of(held_out), []
+    for part, choice in _promising(whole, importance, rival, options.seed):
+        options.progress("Fitting on logarithmic scales", 0.89)
+        rng = np.random.default_rng([options.seed, len(part)])
+        teacher = Teacher.fit(part, choice, rng)
+        if teacher and teacher.error < _WORTH_TEACHING * rival[part.outputs]:
+            found.append(_as_terms(teacher, rng))
+    return Kriging.of(problem, found)
+
+
+def _promising(
+    whole: Part, importance: Floats, rival: Floats, seed: int
+) -> Iterator[tuple[Part, Choice]]:
+    frame, rows = whole.problem.frame, whole.rows
+    some = np.random.default_rng(seed).permutation(len(whole))[:_SCREENED_ROWS]
+    cases = None if whole.cases is None else whole.cases[some]
+    inputs, skewed = possible_logs(rows.inputs, *frame.corners, -frame.means / frame.scales)
+    zeros = frame.standardised(np.zeros((1, frame.form.outputs)))[:, 0]
+    for number, output in enumerate(whole.outputs):
+        part = whole.of_outputs(np.array([number]))
+        targets = part.rows.targets
+        if rival[output] < _NEGLIGIBLE_ERROR or not np.ptp(targets[some]):
+            continue
+        target = from_zero(targets.min(axis=0), targets.max(axis=0), zeros[[output]])
+        choice = choose_scales(part.rows.take(some), cases, inputs, skewed, target, importance)
+        if choice.ratio < _PROMISING:
+            yield part, choice
+
+
+def _as_terms(teacher: Teacher, rng: np.random.Generator) -> Process:
+    part, problem = teacher.part, teacher.part.problem
+    plan = _NOISY_PLAN if teacher.error > _NOISY else _EXACT_PLAN
+    lessons = Lessons.draw(teacher, plan.lessons, rng)
+    inputs = teacher.inputs.undone(lessons.points)
+    student = Student.along(*directions_for(teacher, lessons, plan.directions, rng), inputs, rng)
+    heights = student.taught(inputs, lessons.answers, lessons.weights, problem.n_jobs)
+    values = partial(student.values, n_jobs=problem.n_jobs)
+    # The teacher of a long table has no row of its first folds, so its whole fit serves for those.
+    folds = np.arange(len(problem.folds))
+    columns = np.maximum(folds + 1 - len(folds) + len(part.folds), 0)
+    held_out = [values(problem.inputs_of(f), heights[:, columns[f]]) for f in range(len(folds))]
+    rows = part.rows.inputs[:_CHECKED_ROWS]
+    strays = values(teacher.inputs.undone(rows), heights[:, 0]) - teacher.answers(rows)[:, 0]
+    errors = np.hypot([teacher.error], np.sqrt(np.mean(strays**2)))
+    curves = partial(student.unit_curves, heights[:, 0])
+    return Process.tuned(part, teacher.tuning, [curves], [], np.hstack(held_out)[None], errors)
