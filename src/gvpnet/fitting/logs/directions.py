@@ -7,7 +7,7 @@ decades. A product of powers of narrower inputs is better followed along its own
 
 import numpy as np
 
-from gvpnet._types import Bools, Floats
+from gvpnet._types import Floats
 from gvpnet.fitting.logs.lessons import Lessons
 from gvpnet.fitting.logs.teacher import Teacher
 
@@ -26,7 +26,7 @@ _SHARP = 1e6
 def directions_for(
     teacher: Teacher, lessons: Lessons, count: int, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
-    """Loadings and offsets, scaled so that a curve should be smooth in the asinh of their sum."""
+    """Loadings, and the points that they measure from. Curves should be smooth in the asinh."""
     scales, logs = teacher.inputs, teacher.inputs.logs
     proper = slice(lessons.guards, None)
     chances = 1 / lessons.weights[proper]
@@ -54,8 +54,7 @@ def directions_for(
     gradients /= _WIDTH * np.linalg.norm(gradients, axis=1, keepdims=True)
     gradients /= reach * np.where(logs.taken, anchors[rest] - logs.poles, 1.0)
 
-    loadings = np.vstack([corners, gradients])
-    return loadings, -np.vecdot(loadings, np.vstack([poles, anchors[rest]]))
+    return np.vstack([corners, gradients]), np.vstack([poles, anchors[rest]])
 
 
 def _ends(points: Floats) -> Floats:
@@ -64,5 +63,5 @@ def _ends(points: Floats) -> Floats:
 
 def _scatter(slopes: Floats, tilt: float, dropped: float, rng: np.random.Generator) -> Floats:
     """Random factors for the loadings. The steepest input's is never 0."""
-    kept: Bools = (rng.random(slopes.shape) > dropped) | (np.abs(slopes) == 1)
-    return kept * np.exp(tilt * rng.standard_normal(slopes.shape))
+    kept = (rng.random(slopes.shape) > dropped) | (np.abs(slopes) == 1)
+    return np.where(kept, np.exp(tilt * rng.standard_normal(slopes.shape)), 0.0)

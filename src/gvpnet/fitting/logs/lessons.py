@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.special import ndtr, ndtri
 
 from gvpnet._types import Floats
@@ -13,9 +14,10 @@ _WIDENING = 1.25
 _TAIL_ROWS, _TAIL_GAPS, _LONGEST_TAIL = 3, 3.0, 0.2
 """New rows pass an end by a few times the span of its last rows, up to this share of the range."""
 _POOL = 3
+_SPACED_ROWS = 100
 _GUARDS, _GUARDS_REACH = 0.12, 0.15
 """Their share of the points, and how far they pass an end as a share of the range."""
-_GUARDS_ERROR = 0.3
+_GUARDS_ERROR = 1.0
 """In target spreads: a miss that costs a guard as much as the teacher's own costs a lesson."""
 
 
@@ -74,7 +76,9 @@ def _scores_like(rows: Floats, count: int, rng: np.random.Generator) -> Floats:
     doubt = width / (width + length)
     related = (1 - doubt) * scores.T @ scores / length + doubt * np.eye(width)
     fresh = rng.standard_normal((count, width)) @ np.linalg.cholesky(related).T
-    angles = rng.uniform(0.1, np.pi / 2, (count, 1))
+    # Lessons that cling to the rows would make the student look better there than it is.
+    gap = np.median(np.partition(cdist(scores[:_SPACED_ROWS], scores), 1)[:, 1]) / np.sqrt(width)
+    angles = rng.uniform(min(2 * gap, np.pi / 2), np.pi / 2, (count, 1))
     return np.cos(angles) * scores[rng.integers(length, size=count)] + np.sin(angles) * fresh
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,27 +10,17 @@ from gvpnet.fitting.kriging.by_waves import MOST_ROWS
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Kriging, Process
 from gvpnet.fitting.kriging.stage import is_plain_regression
-from gvpnet.fitting.logs.directions import directions_for
-from gvpnet.fitting.logs.lessons import Lessons
 from gvpnet.fitting.logs.scales import from_zero, possible_logs
 from gvpnet.fitting.logs.screening import Choice, choose_scales
-from gvpnet.fitting.logs.student import Student
 from gvpnet.fitting.logs.teacher import Teacher
+from gvpnet.fitting.logs.teaching import teach
 from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth.problem import Problem
-
-
-class _Plan(NamedTuple):
-    directions: int
-    lessons: int
-
 
 _FEWEST_ROWS, _SCREENED_ROWS = 20, 200
 _MOST_OUTPUTS = 8
 _PROMISING = 0.96
 _WORTH_TEACHING = 1.05
-_EXACT_PLAN, _NOISY_PLAN = _Plan(512, 4400), _Plan(256, 2400)
-_NOISY = 0.1
 _NEGLIGIBLE_ERROR = 2e-4
 _CHECKED_ROWS = 500
 
@@ -60,7 +49,8 @@ def _promising(
     frame, rows = whole.problem.frame, whole.rows
     some = np.random.default_rng(seed).permutation(len(whole))[:_SCREENED_ROWS]
     cases = None if whole.cases is None else whole.cases[some]
-    inputs, skewed = possible_logs(rows.inputs, *frame.corners, -frame.means / frame.scales)
+    lower, upper = frame.corners
+    inputs, skewed = possible_logs(rows.inputs, lower, upper, -frame.means / frame.scales)
     zeros = frame.standardised(np.zeros((1, frame.form.outputs)))[:, 0]
     for number, output in enumerate(whole.outputs):
         part = whole.of_outputs(np.array([number]))
@@ -75,11 +65,7 @@ def _promising(
 
 def _as_terms(teacher: Teacher, rng: np.random.Generator) -> Process:
     part, problem = teacher.part, teacher.part.problem
-    plan = _NOISY_PLAN if teacher.error > _NOISY else _EXACT_PLAN
-    lessons = Lessons.draw(teacher, plan.lessons, rng)
-    inputs = teacher.inputs.undone(lessons.points)
-    student = Student.along(*directions_for(teacher, lessons, plan.directions, rng), inputs, rng)
-    heights = student.taught(inputs, lessons.answers, lessons.weights, problem.n_jobs)
+    student, heights, *_ = teach(teacher, rng)
     values = partial(student.values, n_jobs=problem.n_jobs)
     # The teacher of a long table has no row of its first folds, so its whole fit serves for those.
     folds = np.arange(len(problem.folds))
