@@ -19,9 +19,14 @@ from gvpnet.fitting.smooth.problem import Problem
 
 _FEWEST_ROWS, _SCREENED_ROWS = 20, 200
 _MOST_OUTPUTS = 8
-_PROMISING = 0.96
-_WORTH_TEACHING = 1.05
+"""Each one needs a process and hundreds of terms of its own."""
+_PROMISING, _PROMISING_IF_PRECISE, _PRECISE = 0.7, 0.95, 0.1
+"""What logarithms must do to the quick fit's error. Members warp skewed inputs too, so a small gain
+is usually theirs already, unless their RMSE is so low that the quick fit cannot show it."""
+_WORTH_TEACHING = 0.95
+"""The teacher's RMSE over the rival's."""
 _NEGLIGIBLE_ERROR = 2e-4
+"""A student seldom comes nearer than this to its teacher."""
 _CHECKED_ROWS = 500
 
 
@@ -59,7 +64,7 @@ def _promising(
             continue
         target = from_zero(targets.min(axis=0), targets.max(axis=0), zeros[[output]])
         choice = choose_scales(part.rows.take(some), cases, inputs, skewed, target, importance)
-        if choice.ratio < _PROMISING:
+        if choice.ratio < (_PROMISING_IF_PRECISE if rival[output] < _PRECISE else _PROMISING):
             yield part, choice
 
 
