@@ -7,13 +7,17 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr, ndtri
 
 from gvpnet._types import Floats
+from gvpnet.fitting.logs.scales import FEWEST_VALUES
 from gvpnet.fitting.logs.teacher import Teacher
 
 _WIDENING = 1.25
 """Of the rows' normal scores. Terms stray most at the edges."""
 _TAIL_ROWS, _TAIL_GAPS, _LONGEST_TAIL = 3, 3.0, 0.2
 """New rows pass an end by a few times the span of its last rows, up to this share of the range."""
+_AT_LEVELS = 3
+"""One lesson in this many keeps to an input's repeated values. New rows may fall between them."""
 _POOL = 3
+"""Points drawn for each lesson that is kept, where the target is skewed."""
 _SPACED_ROWS = 100
 _GUARDS, _GUARDS_REACH = 0.12, 0.15
 """Their share of the points, and how far they pass an end as a share of the range."""
@@ -37,7 +41,10 @@ class Lessons:
         rows, guards = teacher.part.rows.inputs, int(_GUARDS * count)
         quantiles = _extended(np.sort(rows, axis=0))
         pool = (count - guards) * (_POOL if teacher.target.logs.taken.any() else 1)
-        points = _at(quantiles, ndtr(_WIDENING * _scores_like(rows, pool, rng)))
+        shares = np.array_split(
+            ndtr(_WIDENING * _scores_like(rows, pool, rng)), [pool // _AT_LEVELS]
+        )
+        points = np.vstack([_at(quantiles, shares[0]), _at(_untied(quantiles), shares[1])])
         answers = teacher.answers(points)
         # The error of a skewed target lies in its few large values, so they get more lessons.
         sizes = np.abs(answers[:, 0] - np.median(answers[:, 0])) * (pool > count)
@@ -59,6 +66,17 @@ def _extended(ordered: Floats) -> Floats:
         _TAIL_GAPS * (ends - ordered[[_TAIL_ROWS, -1 - _TAIL_ROWS]]), -most, most
     )
     return np.vstack([low, ordered, high])
+
+
+def _untied(quantiles: Floats) -> Floats:
+    """With each run of equal values spread towards its neighbours, unless they mark a category."""
+    spread = quantiles.copy()
+    for column in spread.T:
+        levels, starts, counts = np.unique(column, return_index=True, return_counts=True)
+        if len(levels) >= FEWEST_VALUES:
+            middles = np.r_[0, (starts + (counts - 1) / 2)[1:-1], len(column) - 1]
+            column[:] = np.interp(np.arange(len(column)), middles, levels)
+    return spread
 
 
 def _at(quantiles: Floats, shares: Floats) -> Floats:

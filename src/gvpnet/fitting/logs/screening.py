@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.kriging.covariance import leave_one_out_misses, solve
 from gvpnet.fitting.kriging.likelihood import Block
-from gvpnet.fitting.logs.scales import Logs, Scaled
+from gvpnet.fitting.logs.scales import MANY_VALUES, Logs, Scaled
 from gvpnet.fitting.ridge_tuning import PenaltyWalk
 
 _PENALTIES = np.geomspace(1e-10, 1, 11)
@@ -56,10 +56,11 @@ def choose_scales(
     plain = error(*trials[0])
     columns, logged = min(trials, key=lambda trial: error(*trial))
     if error(columns, logged) < _WORTH_FLIPPING * plain:
-        for column in np.argsort(-importance * inputs.taken, kind="stable")[:_MOST_FLIPS]:
-            flipped = np.frombuffer(columns, bool) ^ (
-                inputs.taken & (np.arange(len(rates)) == column)
-            )
+        # Rows cannot show what lies between a few levels, so their spacing decides their scale.
+        few = np.array([len(np.unique(values)) < MANY_VALUES for values in rows.inputs.T])
+        free = inputs.taken & ~(few & skewed)
+        for column in np.argsort(-importance * free, kind="stable")[:_MOST_FLIPS]:
+            flipped = np.frombuffer(columns, bool) ^ (free & (np.arange(len(free)) == column))
             if error(flipped.tobytes(), logged) < _CLEAR_FLIP * error(columns, logged):
                 columns = flipped.tobytes()
     return Choice(
