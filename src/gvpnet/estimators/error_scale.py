@@ -31,14 +31,19 @@ _PASSES = 3
 
 
 def fit_intervals(
-    features: Floats, calibration: Calibration, codes: Sequence[int], cases: Ints | None = None
+    features: Floats,
+    calibration: Calibration,
+    codes: Sequence[int],
+    cases: Ints | None,
+    spike_noise: Floats | float,
 ) -> Intervals:
     """Fit the scale to the calibration rows, whose encoded inputs are ``features``.
 
-    A case's errors are alike, so given each row's case, those are left out whole.
+    A case's errors are alike, so given each row's case, those are left out whole. Interpolating
+    terms add the same noise everywhere, which matters where the other errors are small.
     """
     inputs = np.column_stack([features, calibration.predicted])
-    errors = np.abs(calibration.actual - calibration.predicted)
+    errors = np.hypot(calibration.actual - calibration.predicted, spike_noise)
     width, outputs = inputs.shape[1], errors.shape[1]
     box = Box.around(inputs if len(inputs) else np.zeros((1, width)))
     intercept, terms, logs = np.zeros(outputs), [], np.zeros(errors.shape)

@@ -150,7 +150,8 @@ def _on_held_out_rows(
     shares = column_importances(network, held, calibration.weights, sources, judged.output_scales)
     if judged.classify:
         return calibration, None, shares
-    intervals = fit_intervals(held, calibration, judged.columns.codes, cases)
+    noise = 0.0 if fit.spike_noise is None else fit.spike_noise[rows]
+    intervals = fit_intervals(held, calibration, judged.columns.codes, cases, noise)
     return calibration, for_all_rows(intervals, fit, held, calibration), shares
 
 

@@ -50,11 +50,12 @@ def with_interpolation(
     network = replace(fit.network, terms=(*fit.network.terms, *ramps)) if ramps else fit.network
     interpolation = interpolating_terms(network, sample, groups, count, options)
     allowed = _MOST_COST + min(_gain_at_copies(sample, groups), _MOST_CREDIT)
-    if not forced and (cost := _cost(fit, sample, interpolation.terms, options)) > allowed:
+    noise = _spike_noise(fit, sample, interpolation.terms, options)
+    if not forced and (cost := _cost(fit, sample, noise)) > allowed:
         return _declined(fit, f"that would raise its error on new rows by about {cost:.0%}")
     network = replace(network, terms=(*network.terms, *interpolation.terms))
     fit = _noted(
-        replace(fit, network=network),
+        replace(fit, network=network, spike_noise=noise),
         "The network passes through its training rows by a narrow spike at each, so the model "
         "stores them. Judge it by the held-out error.",
     )
@@ -75,7 +76,15 @@ def _declined(fit: Fit, reason: str) -> Fit:
     return _noted(fit, f"The network does not pass through its rows: {reason}. {_INSIST}")
 
 
-def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...], options: RunOptions) -> float:
+def _spike_noise(fit: Fit, sample: Sample, terms: tuple[Term, ...], options: RunOptions) -> Floats:
+    noise = np.zeros(sample.targets.shape)
+    if (held := fit.folds >= 0).any():
+        by_term = partial(_without_own_knots, sample.inputs[held], fit.network.origin)
+        noise[held] = sum_threads(by_term, terms, options.n_jobs)
+    return noise
+
+
+def _cost(fit: Fit, sample: Sample, noise: Floats) -> float:
     """The share by which the terms would raise the held-out RMSE, for the worst output.
 
     Two estimates must agree: the noise that the terms add at a row without a knot of its own,
@@ -87,8 +96,7 @@ def _cost(fit: Fit, sample: Sample, terms: tuple[Term, ...], options: RunOptions
         return 0.0
     scales = _scales(sample)
     errors = (sample.targets[held] - fit.held_out) / scales
-    by_term = partial(_without_own_knots, sample.inputs[held], fit.network.origin)
-    added = sum_threads(by_term, terms, options.n_jobs) / scales
+    added = noise[held] / scales
     weights = sample.weights[held] / sample.weights[held].sum()
     before = weights @ errors**2 + _NEGLIGIBLE_ERROR**2
     growth = np.minimum(weights @ added**2, weights @ ((errors - added) ** 2 - errors**2))

@@ -117,4 +117,6 @@ class Fit:
     """
     most_overfit: float = math.inf
     """A bound on the RMSE of new rows over that of the network's own, if its size gives one."""
+    spike_noise: Floats | None = None
+    """Shape (rows, outputs): what interpolating terms add at a row with a fold, were it new."""
     far: FarCells = field(default_factory=FarCells)
