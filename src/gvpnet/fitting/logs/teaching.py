@@ -27,6 +27,8 @@ _PENALTIES = np.geomspace(1e-15, 1e-1, 8)
 _FIRST_RUNG = 4
 _COST_OF_RUNG = 1.04
 """A lower penalty must repay the knots that its larger heights need."""
+_SLOPES_WEIGHT = 60.0
+"""Straight pieces that hardly move the sum of large, cancelling curves still spoil its gradient."""
 _CHECKED_EVERY = 10
 _STRIP = 128
 
@@ -86,11 +88,10 @@ def _fitted(student: Student, teacher: Teacher, lessons: Lessons, first_rung: in
     def trial(rung: int) -> tuple[float, Taught]:
         lower = lapack.factor(gram, np.full(len(gram), count * _PENALTIES[rung]), JITTER)
         heights = cho_solve((lower, True), moments, check_finite=False)
-        misses = np.linalg.norm(checks @ heights[:, 0] - asked[:, 0]) / np.linalg.norm(
-            roots[count:]
-        )
-        stray = float(np.hypot(misses, student.tracing_error(heights[:, 0])))
-        score = (stray**2 + teacher.error**2) / _COST_OF_RUNG**rung
+        misses = checks @ heights[:, 0] - asked[:, 0]
+        stray = float(np.linalg.norm(misses) / np.linalg.norm(roots[count:]))
+        tracing = _SLOPES_WEIGHT * student.tracing_error(heights[:, 0])
+        score = (teacher.error**2 + stray**2 + tracing**2) / _COST_OF_RUNG**rung
         return score, Taught(student, heights, stray, rung)
 
     return valley_floor(trial, len(_PENALTIES), first_rung)[1]
