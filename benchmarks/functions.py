@@ -1,7 +1,7 @@
 """Standard noise-free test functions of computer experiments.
 
 The formulas and ranges are those collected by Surjanovic and Bingham in the Virtual Library of
-Simulation Experiments, but for the textbook curves in ``OVER_TIME``.
+Simulation Experiments, but for the textbook laws in ``OVER_TIME`` and ``DECADES``.
 """
 
 from collections.abc import Callable
@@ -123,6 +123,41 @@ def cooling(time, start, room, fast, slow, share):
     return room + (start - room) * (share * exp(-fast * time) + (1 - share) * exp(-slow * time))
 
 
+def friction(reynolds, roughness):
+    return (1.8 * np.log10((roughness / 3.7) ** 1.11 + 6.9 / reynolds)) ** -2
+
+
+def enzyme(top_rate, affinity, substrate, inhibitor):
+    return top_rate * substrate / (affinity * (1 + inhibitor) + substrate)
+
+
+def beam(load, length, modulus, width, height):
+    return load * length / (modulus * width * height) * (4 * (length / height) ** 2 + 3)
+
+
+def rocket(impulse, payload, fuel, tanks):
+    return 9.81 * impulse * log(1 + fuel / (payload + fuel * tanks))
+
+
+def fin(transfer, conductivity, thickness, length):
+    decay = sqrt(2 * transfer / (conductivity * thickness))
+    return conductivity * thickness * decay * np.tanh(decay * length)
+
+
+def settling(diameter, excess_density, viscosity):
+    size = diameter * (excess_density * 9.81 / viscosity**2) ** (1 / 3)
+    return viscosity / diameter * (sqrt(25 + 1.2 * size**2) - 5) ** 1.5
+
+
+def filter_gain(frequency, resistance, inductance, capacitance):
+    reactance = frequency * inductance - 1 / (frequency * capacitance)
+    return resistance / np.hypot(resistance, reactance)
+
+
+def orbit(distance, mass, companion):
+    return 2 * pi * sqrt(distance**3 / (mass + companion))
+
+
 RANGES: dict[Callable[..., np.ndarray], tuple[list[float], list[float]]] = {
     branin: ([-5, 0], [10, 15]),
     franke: ([0, 0], [9, 9]),
@@ -153,12 +188,27 @@ OVER_TIME: dict[Callable[..., np.ndarray], tuple[list[float], list[float]]] = {
     drug: ([0, 200, 0.8, 0.05, 25], [24, 400, 2.5, 0.2, 45]),
     cooling: ([0, 60, 10, 0.3, 0.02, 0.2], [30, 95, 30, 1, 0.1, 0.8]),
 }
+DECADES: dict[Callable[..., np.ndarray], tuple[list[float], list[float]]] = {
+    friction: ([4e3, 1e-6], [1e8, 0.05]),
+    enzyme: ([1, 0.1, 0.1, 0.01], [3, 100, 1000, 10]),
+    beam: ([1, 1, 70, 0.05, 0.1], [10, 4, 210, 0.2, 0.4]),
+    rocket: ([250, 10, 1e3, 0.05], [450, 1e4, 1e6, 0.15]),
+    fin: ([5, 15, 5e-4, 0.005], [5000, 400, 0.01, 0.2]),
+    settling: ([1e-5, 0.1, 1e-6], [0.01, 7, 1e-4]),
+    filter_gain: ([1e3, 100, 1e-3, 1e-8], [1e6, 1e4, 0.1, 1e-6]),
+    orbit: ([0.3, 0.1, 0.001], [30, 10, 1]),
+}
+"""Their runs are spread evenly over the inputs' logarithms."""
 
 
 def runs(
     function: Callable[..., np.ndarray], rows: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """A Latin hypercube of runs."""
-    lower, upper = (RANGES | PEAKS | OVER_TIME)[function]
-    X = qmc.scale(qmc.LatinHypercube(len(lower), rng=seed).random(rows), lower, upper)
+    lower, upper = (RANGES | PEAKS | OVER_TIME | DECADES)[function]
+    shares = qmc.LatinHypercube(len(lower), rng=seed).random(rows)
+    if function in DECADES:
+        X = exp(qmc.scale(shares, log(lower), log(upper)))
+    else:
+        X = qmc.scale(shares, lower, upper)
     return X, function(*X.T)

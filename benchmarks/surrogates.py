@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 import gvpnet
 from benchmarks import page, records
-from benchmarks.functions import PEAKS, RANGES, runs
+from benchmarks.functions import DECADES, PEAKS, RANGES, runs
 from benchmarks.tables_summary import FLOOR, geometric_mean
 from benchmarks.trials import rmse
 
@@ -57,6 +57,7 @@ def run(args: argparse.Namespace) -> str:
                 ["Runs at each point", "RMSE / kriging's", "Coverage of 90% intervals (%)"],
                 [_replicated(copies, args) for copies in args.copies],
             ),
+            _over_decades(args),
         ]
     )
 
@@ -96,6 +97,27 @@ def _compared(
         "kriging": rmse(peer.predict(X), truth) / truth.std(),
         "coverage": float(np.mean((low <= observed) & (observed <= high))),
     }
+
+
+def _over_decades(args: argparse.Namespace) -> str:
+    """Also beside the kriging of a user who knows to take logarithms."""
+
+    def measure(function: Callable[..., np.ndarray], rows: int) -> records.Record:
+        (X, y), (new, truth) = runs(function, rows, args.seed), runs(function, 2000, args.seed + 1)
+        guesses = np.exp(kriging(np.log(X), np.log(y)).predict(np.log(new)))
+        return _measure(function, rows, args.seed) | {"logs": rmse(guesses, truth) / truth.std()}
+
+    lines = []
+    for function, (lower, _) in DECADES.items():
+        lines.append([function.__name__, len(lower)])
+        for rows in args.rows:
+            key = {"function": function.__name__, "rows": rows}
+            work = partial(measure, function, rows)
+            found = records.measure(args.results / "surrogates", key, work)
+            errors = (found.get(name, np.nan) for name in ("ours", "kriging", "logs"))
+            lines[-1].append(" / ".join(f"{error:.1e}" for error in errors))
+    sizes = (f"{rows:,} runs: gvpnet / kriging / kriging in logs" for rows in args.rows)
+    return page.table(["Function", "Inputs", *sizes], lines)
 
 
 def _replicated(copies: int, args: argparse.Namespace) -> list[float]:
