@@ -26,14 +26,17 @@ _CLEAR_FLIP = 0.95
 class Choice:
     inputs: Logs
     target: Logs
-    ratio: float
-    """The quick fit's error on these scales, over that on the table's own."""
+
+    @property
+    def count(self) -> int:
+        return int(self.inputs.taken.sum() + self.target.taken.sum())
 
 
 def choose_scales(
-    rows: Block, cases: Ints | None, inputs: Logs, skewed: Bools, target: Logs, importance: Floats
-) -> Choice:
-    """Of the logarithms that the inputs and one target can have, those that predict best."""
+    rows: Block, cases: Ints | None, possible: Choice, skewed: Bools, importance: Floats
+) -> tuple[Choice, float]:
+    """The logarithms that predict one target best, and their error over that with none."""
+    inputs, target = possible.inputs, possible.target
     rates = importance**0.2
     rates *= np.sqrt(_BENDING / 2) / (np.linalg.norm(rates) + 1e-300)
     walk = PenaltyWalk(rows.targets, rows.weights, _PENALTIES, np.sum, cases)
@@ -63,8 +66,5 @@ def choose_scales(
             flipped = np.frombuffer(columns, bool) ^ (free & (np.arange(len(free)) == column))
             if error(flipped.tobytes(), logged) < _CLEAR_FLIP * error(columns, logged):
                 columns = flipped.tobytes()
-    return Choice(
-        inputs.only(np.frombuffer(columns, bool)),
-        target.only(np.array([logged])),
-        error(columns, logged) / plain,
-    )
+    best = Choice(inputs.only(np.frombuffer(columns, bool)), target.only(np.array([logged])))
+    return best, error(columns, logged) / plain

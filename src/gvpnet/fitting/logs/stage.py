@@ -18,6 +18,8 @@ from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth.problem import Problem
 
 _FEWEST_ROWS, _SCREENED_ROWS = 20, 200
+_MOST_ROWS_TUNED_TWICE = 600
+"""The quick fit can miss that every logarithm helps, so a short table tries that too."""
 _MOST_OUTPUTS = 8
 """Each one needs a process and hundreds of terms of its own."""
 _PROMISING, _PROMISING_IF_PRECISE, _PRECISE = 0.7, 0.95, 0.1
@@ -39,10 +41,11 @@ def process_in_logs(
     if not (fits and is_plain_regression(problem) and len(problem.table) >= _FEWEST_ROWS):
         return None
     whole, rival, found = Part.of(problem, MOST_ROWS), problem.errors_of(held_out), []
-    for part, choice in _promising(whole, importance, rival, options.seed):
+    for part, choices in _promising(whole, importance, rival, options.seed):
         options.progress("Fitting on logarithmic scales", 0.89)
         rng = np.random.default_rng([options.seed, len(part)])
-        teacher = Teacher.fit(part, choice, rng)
+        teachers = filter(None, [Teacher.fit(part, choice, rng) for choice in choices])
+        teacher = min(teachers, key=lambda own: own.error, default=None)
         if teacher and teacher.error < _WORTH_TEACHING * rival[part.outputs]:
             found.append(_as_terms(teacher, rng))
     return Kriging.of(problem, found)
@@ -50,7 +53,8 @@ def process_in_logs(
 
 def _promising(
     whole: Part, importance: Floats, rival: Floats, seed: int
-) -> Iterator[tuple[Part, Choice]]:
+) -> Iterator[tuple[Part, list[Choice]]]:
+    """Each such output, and the scales that are worth a process."""
     frame, rows = whole.problem.frame, whole.rows
     some = np.random.default_rng(seed).permutation(len(whole))[:_SCREENED_ROWS]
     cases = None if whole.cases is None else whole.cases[some]
@@ -63,9 +67,11 @@ def _promising(
         if rival[output] < _NEGLIGIBLE_ERROR or not np.ptp(targets[some]):
             continue
         target = from_zero(targets.min(axis=0), targets.max(axis=0), zeros[[output]])
-        choice = choose_scales(part.rows.take(some), cases, inputs, skewed, target, importance)
-        if choice.ratio < (_PROMISING_IF_PRECISE if rival[output] < _PRECISE else _PROMISING):
-            yield part, choice
+        every = Choice(inputs, target)
+        best, ratio = choose_scales(part.rows.take(some), cases, every, skewed, importance)
+        if ratio < (_PROMISING_IF_PRECISE if rival[output] < _PRECISE else _PROMISING):
+            second = len(part) <= _MOST_ROWS_TUNED_TWICE and best.count < every.count
+            yield part, [best, every] if second else [best]
 
 
 def _as_terms(teacher: Teacher, rng: np.random.Generator) -> Process:
