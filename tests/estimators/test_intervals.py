@@ -207,3 +207,13 @@ def test_an_unseen_level_is_not_taken_for_a_gap_and_still_widens_the_interval():
     assert model.predict(new) == pytest.approx([0.5, 0.5], abs=0.2)
     known, unseen = np.ptp(model.predict_interval(new), axis=1)
     assert unseen > 2 > known
+
+
+def test_intervals_allow_for_interpolating_terms_where_the_noise_is_small():
+    rng = np.random.default_rng(0)
+    X = rng.uniform(size=(5000, 3))
+    quiet = X[:, 0] < 0.5
+    y = X[:, 1] + rng.normal(size=5000) * np.where(quiet, 0.002, 0.3)
+    model = ParallelGVPRegressor(interpolate=True).fit(X[:3000], y[:3000])
+    low, high = model.predict_interval(X[3000:]).T
+    assert np.mean(((low <= y[3000:]) & (y[3000:] <= high))[quiet[3000:]]) > 0.85
