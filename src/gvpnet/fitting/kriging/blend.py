@@ -23,6 +23,9 @@ _MOST_DRAWS_AT_ENDS = 4000
 def blend(network: Network, held_out: Floats, kriging: Kriging) -> tuple[Network, Floats, Floats]:
     """Return the mixture, its standardised held-out predictions, and the process's shares."""
     shares = _shares(held_out, kriging, _errors_at_ends(network, held_out, kriging.problem))
+    for process in kriging.processes:
+        if process.replaces:
+            shares[process.part.outputs] = 1.0
     if not shares.any():
         return network, held_out, shares
     means = kriging.problem.frame.target_means

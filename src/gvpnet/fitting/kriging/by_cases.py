@@ -61,11 +61,11 @@ def best_process(
     counts = () if part.cases is None else _TUNING_ROWS
     samples = [part.rows.take(order[:count]) for count in counts if count < len(part)]
     tunings = map_threads(partial(tune, race=Race(), n_jobs=n_jobs), samples, n_jobs)
-    trials = [(own, *_solutions(part, own)) for own in [in_blocks, *filter(None, tunings)]]
+    trials = [(own, *solutions(part, own)) for own in [in_blocks, *filter(None, tunings)]]
     return min(trials, key=lambda trial: np.log((trial[1] ** 2).sum(axis=0) + 1e-300).sum())
 
 
-def _solutions(part: Part, tuning: Tuning) -> tuple[Floats, Floats]:
+def solutions(part: Part, tuning: Tuning) -> tuple[Floats, Floats]:
     """The rows' misses when left out, and the solutions with every fold and without each."""
     targets, covariance = part.rows.targets, tuning.covariance
     solved, root = part.rows.solve(covariance, covariance.noise, part.problem.n_jobs)

@@ -136,7 +136,7 @@ def through_root(root: Floats, targets: Floats) -> Floats:
 
 def held_out_means(targets: Floats, solved: Floats, root: Floats, folds: list[slice]) -> Floats:
     """From what ``solve`` returned: each fold's predictions, given only the other rows."""
-    misses = [_misses(solved, root, fold) for fold in folds]
+    misses = [misses_without(solved, root, fold) for fold in folds]
     return targets[: sum(map(len, misses))] - np.vstack([targets[:0], *misses])
 
 
@@ -146,11 +146,11 @@ def leave_one_out_misses(solved: Floats, root: Floats, cases: Ints | None = None
         return solved / np.einsum("ij,ij->j", root, root)[:, None]
     misses, order = np.empty_like(solved), np.argsort(cases, kind="stable")
     for own in np.split(order, 1 + np.flatnonzero(np.diff(cases[order]))):
-        misses[own] = _misses(solved, root, own)
+        misses[own] = misses_without(solved, root, own)
     return misses
 
 
-def _misses(solved: Floats, root: Floats, left_out: slice | Ints) -> Floats:
+def misses_without(solved: Floats, root: Floats, left_out: slice | Ints) -> Floats:
     columns = root[:, left_out]
     return np.linalg.solve(columns.T @ columns, solved[left_out]).astype(np.float64, copy=False)
 

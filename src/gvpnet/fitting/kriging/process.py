@@ -36,6 +36,8 @@ class Process:
     """Tuning saw the held-out rows, which lowers their squared error by about twice this share."""
     error_ratio: Floats
     """Shape (outputs,): the RMSE to expect on new rows, over that of the held-out predictions."""
+    replaces: bool = False
+    """Whether it takes the network's place, whatever the held-out rows say."""
 
     @classmethod
     def of(

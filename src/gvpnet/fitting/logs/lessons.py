@@ -6,8 +6,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import ndtr, ndtri
 
-from gvpnet._types import Floats
-from gvpnet.fitting.logs.scales import FEWEST_VALUES
+from gvpnet._types import Bools, Floats
 from gvpnet.fitting.logs.teacher import Teacher
 
 _WIDENING = 1.25
@@ -40,11 +39,13 @@ class Lessons:
     def draw(cls, teacher: Teacher, count: int, rng: np.random.Generator) -> "Lessons":
         rows, guards = teacher.part.rows.inputs, int(_GUARDS * count)
         quantiles = _extended(np.sort(rows, axis=0))
+        frame = teacher.part.problem.frame
+        flags = ((frame.box.lower == 0) & (frame.box.upper == 1))[frame.columns]
         pool = (count - guards) * (_POOL if teacher.target.logs.taken.any() else 1)
         shares = np.array_split(
             ndtr(_WIDENING * _scores_like(rows, pool, rng)), [pool // _AT_LEVELS]
         )
-        points = np.vstack([_at(quantiles, shares[0]), _at(_untied(quantiles), shares[1])])
+        points = np.vstack([_at(quantiles, shares[0]), _at(_untied(quantiles, flags), shares[1])])
         answers = teacher.answers(points)
         # The error of a skewed target lies in its few large values, so they get more lessons.
         sizes = np.abs(answers[:, 0] - np.median(answers[:, 0])) * (pool > count)
@@ -68,12 +69,12 @@ def _extended(ordered: Floats) -> Floats:
     return np.vstack([low, ordered, high])
 
 
-def _untied(quantiles: Floats) -> Floats:
-    """With each run of equal values spread towards its neighbours, unless they mark a category."""
+def _untied(quantiles: Floats, flags: Bools) -> Floats:
+    """With each run of equal values spread towards its neighbours, unless it is a flag's 0 or 1."""
     spread = quantiles.copy()
-    for column in spread.T:
+    for column, flag in zip(spread.T, flags, strict=True):
         levels, starts, counts = np.unique(column, return_index=True, return_counts=True)
-        if len(levels) >= FEWEST_VALUES:
+        if len(levels) > 1 + flag:
             middles = np.r_[0, (starts + (counts - 1) / 2)[1:-1], len(column) - 1]
             column[:] = np.interp(np.arange(len(column)), middles, levels)
     return spread

@@ -10,7 +10,7 @@ _OFFSETS = np.geomspace(1e-4, 0.1, 7)
 """Of a pole from the nearer end of a column, as shares of the column's range."""
 _NEAREST_POLE, _FURTHEST_POLE = 1e-10, 10.0
 """Likewise. Rounding would blur a nearer one, and from a further one the scale is nearly even."""
-FEWEST_VALUES, MANY_VALUES = 3, 8
+_FEWEST_VALUES, MANY_VALUES = 3, 8
 """Two values have no scale, and a few cannot show where a pole lies."""
 _SKEWED, _FAVOUR_OF_ZERO = 0.12, 0.2
 """Gains in the log likelihood of each distinct value, were the values normal."""
@@ -52,7 +52,7 @@ def possible_logs(rows: Floats, lower: Floats, upper: Floats, zeros: Floats) -> 
     true, count = from_zero(lower, upper, zeros), len(zeros)
     signs, poles, skewed = true.signs.copy(), zeros.copy(), np.zeros(count, dtype=bool)
     for column, levels in enumerate(map(np.unique, rows.T)):
-        signs[column] *= len(levels) >= FEWEST_VALUES
+        signs[column] *= len(levels) >= _FEWEST_VALUES
         of_zero = _evening_gains(levels, zeros[[column]])[0] if signs[column] else -np.inf
         if len(levels) < MANY_VALUES:
             skewed[column] = of_zero > _SKEWED

@@ -1,15 +1,16 @@
 """Decides which outputs get a process on logarithmic scales, and turns that into terms."""
 
-from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from gvpnet._types import Floats
+from gvpnet._types import Bools, Floats
 from gvpnet.fitting.kriging.by_waves import MOST_ROWS
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Kriging, Process
 from gvpnet.fitting.kriging.stage import is_plain_regression
+from gvpnet.fitting.logs.grids import grid_teacher, is_coarse_grid
 from gvpnet.fitting.logs.scales import from_zero, possible_logs
 from gvpnet.fitting.logs.screening import Choice, choose_scales
 from gvpnet.fitting.logs.teacher import Teacher
@@ -29,6 +30,8 @@ _WORTH_TEACHING = 0.95
 """The teacher's RMSE over the rival's."""
 _NEGLIGIBLE_ERROR = 2e-4
 """A student seldom comes nearer than this to its teacher."""
+_SLACK_AT_LEVELS, _SLIGHT_BESIDE_GAPS = 1.2, 0.1
+"""A grid's student may err this much at the levels: beside the rival, or beside a level left out."""
 _CHECKED_ROWS = 500
 
 
@@ -40,38 +43,63 @@ def process_in_logs(
     fits = frame.n_mixed > 1 and frame.form.outputs <= _MOST_OUTPUTS
     if not (fits and is_plain_regression(problem) and len(problem.table) >= _FEWEST_ROWS):
         return None
-    whole, rival, found = Part.of(problem, MOST_ROWS), problem.errors_of(held_out), []
-    for part, choices in _promising(whole, importance, rival, options.seed):
-        options.progress("Fitting on logarithmic scales", 0.89)
-        rng = np.random.default_rng([options.seed, len(part)])
-        teachers = filter(None, [Teacher.fit(part, choice, rng) for choice in choices])
-        teacher = min(teachers, key=lambda own: own.error, default=None)
-        if teacher and teacher.error < _WORTH_TEACHING * rival[part.outputs]:
-            found.append(_as_terms(teacher, rng))
+    whole, rivals = Part.of(problem, MOST_ROWS), problem.errors_of(held_out)
+    lower, upper = frame.corners
+    inputs, skewed = possible_logs(whole.rows.inputs, lower, upper, -frame.means / frame.scales)
+    zeros = frame.standardised(np.zeros((1, frame.form.outputs)))[:, 0]
+    on_grid, found = is_coarse_grid(whole), []
+    for number, output in enumerate(whole.outputs):
+        part, rival = whole.of_outputs(np.array([number])), rivals[output]
+        targets = part.rows.targets
+        if not np.ptp(targets):
+            continue
+        every = Choice(inputs, from_zero(targets.min(axis=0), targets.max(axis=0), zeros[[output]]))
+        if on_grid and rival < _PRECISE:
+            found.append(_of_grid(part, every, skewed, rival, options))
+        elif rival > _NEGLIGIBLE_ERROR:
+            choices = _promising(part, every, skewed, importance, rival, options.seed)
+            found.append(_of_best(part, choices, rival, options))
     return Kriging.of(problem, found)
 
 
 def _promising(
-    whole: Part, importance: Floats, rival: Floats, seed: int
-) -> Iterator[tuple[Part, list[Choice]]]:
-    """Each such output, and the scales that are worth a process."""
-    frame, rows = whole.problem.frame, whole.rows
-    some = np.random.default_rng(seed).permutation(len(whole))[:_SCREENED_ROWS]
-    cases = None if whole.cases is None else whole.cases[some]
-    lower, upper = frame.corners
-    inputs, skewed = possible_logs(rows.inputs, lower, upper, -frame.means / frame.scales)
-    zeros = frame.standardised(np.zeros((1, frame.form.outputs)))[:, 0]
-    for number, output in enumerate(whole.outputs):
-        part = whole.of_outputs(np.array([number]))
-        targets = part.rows.targets
-        if rival[output] < _NEGLIGIBLE_ERROR or not np.ptp(targets[some]):
-            continue
-        target = from_zero(targets.min(axis=0), targets.max(axis=0), zeros[[output]])
-        every = Choice(inputs, target)
-        best, ratio = choose_scales(part.rows.take(some), cases, every, skewed, importance)
-        if ratio < (_PROMISING_IF_PRECISE if rival[output] < _PRECISE else _PROMISING):
-            second = len(part) <= _MOST_ROWS_TUNED_TWICE and best.count < every.count
-            yield part, [best, every] if second else [best]
+    part: Part, every: Choice, skewed: Bools, importance: Floats, rival: float, seed: int
+) -> list[Choice]:
+    """The scales that are worth a process."""
+    some = np.random.default_rng(seed).permutation(len(part))[:_SCREENED_ROWS]
+    rows, cases = part.rows.take(some), None if part.cases is None else part.cases[some]
+    if not (every.count and np.ptp(rows.targets)):
+        return []
+    best, ratio = choose_scales(rows, cases, every, skewed, importance)
+    if ratio >= (_PROMISING_IF_PRECISE if rival < _PRECISE else _PROMISING):
+        return []
+    second = len(part) <= _MOST_ROWS_TUNED_TWICE and best.count < every.count
+    return [best, every] if second else [best]
+
+
+def _of_best(
+    part: Part, choices: list[Choice], rival: float, options: RunOptions
+) -> Process | None:
+    if not choices:
+        return None
+    options.progress("Fitting on logarithmic scales", 0.89)
+    rng = np.random.default_rng([options.seed, len(part)])
+    teachers = filter(None, [Teacher.fit(part, choice, rng) for choice in choices])
+    teacher = min(teachers, key=lambda own: own.error, default=None)
+    return _as_terms(teacher, rng) if teacher and teacher.error < _WORTH_TEACHING * rival else None
+
+
+def _of_grid(
+    part: Part, every: Choice, skewed: Bools, rival: float, options: RunOptions
+) -> Process | None:
+    options.progress("Fitting between the grid's levels", 0.89)
+    teacher, between = grid_teacher(part, every, skewed, options.seed)
+    if not teacher:
+        return None
+    process = _as_terms(teacher, np.random.default_rng([options.seed, len(part)]))
+    (error,) = process.errors
+    nearly_as_good = error < _SLACK_AT_LEVELS * rival and error < between / 2
+    return replace(process, replaces=nearly_as_good or error < _SLIGHT_BESIDE_GAPS * between)
 
 
 def _as_terms(teacher: Teacher, rng: np.random.Generator) -> Process:

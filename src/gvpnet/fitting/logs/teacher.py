@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from gvpnet._types import Floats
-from gvpnet.fitting.kriging.by_cases import best_process
+from gvpnet._types import Floats, Ints
+from gvpnet.fitting.kriging.by_cases import best_process, solutions
 from gvpnet.fitting.kriging.covariance import Covariance
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.tuning import Race, Tuning, tune
@@ -32,16 +32,23 @@ class Teacher:
     """Shape (rows, 1): on the target's scale, had the other rows predicted each one."""
 
     @classmethod
-    def fit(cls, part: Part, choice: Choice, rng: np.random.Generator) -> "Teacher | None":
-        rows = part.rows
-        inputs = Scaled.over(choice.inputs, rows.inputs)
-        target = Scaled.over(choice.target, rows.targets)
-        scaled = replace(rows, inputs=inputs(rows.inputs), targets=target(rows.targets))
-        part = replace(part, rows=scaled)
-        if not (tuning := tune(scaled, Race(), part.problem.n_jobs)):
+    def fit(
+        cls, part: Part, choice: Choice, rng: np.random.Generator, tuning_rows: int | None = None
+    ) -> "Teacher | None":
+        """Tuned on that many leading rows, or else on blocks from all over."""
+        inputs = Scaled.over(choice.inputs, part.rows.inputs)
+        target = Scaled.over(choice.target, part.rows.targets)
+        part = _scaled(part, inputs, target)
+        if not (tuning := tune(part.rows.take(slice(tuning_rows)), Race(), part.problem.n_jobs)):
             return None
         tuning, misses, solved = best_process(part, tuning, rng)
         return cls(part, inputs, target, tuning, solved, misses)
+
+    def given(self, part: Part) -> "Teacher":
+        """With the same scales and covariance, and other rows."""
+        part = _scaled(part, self.inputs, self.target)
+        misses, solved = solutions(part, self.tuning)
+        return replace(self, part=part, solved=solved, misses=misses)
 
     @property
     def covariance(self) -> Covariance:
@@ -49,10 +56,13 @@ class Teacher:
 
     @cached_property
     def error(self) -> float:
-        """The RMSE of those misses, in the table's standardised target."""
-        rows = self.part.rows
-        misses = self.target.undone(rows.targets) - self._as_targets(rows.targets - self.misses)
-        return float(np.sqrt(np.average(misses[:, 0] ** 2, weights=rows.weights)))
+        return self.error_of(self.misses, slice(None))
+
+    def error_of(self, misses: Floats, some: Ints | slice) -> float:
+        """The RMSE in the table's standardised target, from some rows' misses on its scale."""
+        rows = self.part.rows.take(some)
+        errors = self.target.undone(rows.targets) - self._as_targets(rows.targets - misses)
+        return float(np.sqrt(np.average(errors[:, 0] ** 2, weights=rows.weights)))
 
     def answers(self, points: Floats) -> Floats:
         """Shape (points, 1 + folds): the standardised target at these scaled inputs."""
@@ -81,3 +91,10 @@ class Teacher:
         sizes = rows.weights * np.exp(spread * (rows.targets - self.misses)[:, 0].clip(*ends))
         bias = rows.weights @ np.exp(spread * rows.targets[:, 0]) / sizes.sum()
         return self.target.undone(scaled.clip(*ends) + np.log(bias) / spread)
+
+
+def _scaled(part: Part, inputs: Scaled, target: Scaled) -> Part:
+    rows = part.rows
+    return replace(
+        part, rows=replace(rows, inputs=inputs(rows.inputs), targets=target(rows.targets))
+    )
