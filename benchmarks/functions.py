@@ -212,3 +212,10 @@ def runs(
     else:
         X = qmc.scale(shares, lower, upper)
     return X, function(*X.T)
+
+
+def grid(function: Callable[..., np.ndarray], levels: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """A run at every combination of evenly spaced levels."""
+    axes = map(np.linspace, *(RANGES | PEAKS | OVER_TIME)[function], levels)
+    X = np.reshape(np.meshgrid(*axes, indexing="ij"), (len(levels), -1)).T
+    return X, function(*X.T)

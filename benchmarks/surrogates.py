@@ -1,8 +1,9 @@
-"""Runs of standard test functions, noise-free or replicated, beside kriging."""
+"""Runs of standard test functions, scattered, replicated or on grids, beside kriging."""
 
 import argparse
+import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -16,12 +17,13 @@ from sklearn.preprocessing import StandardScaler
 
 import gvpnet
 from benchmarks import page, records
-from benchmarks.functions import DECADES, PEAKS, RANGES, runs
+from benchmarks.functions import DECADES, OVER_TIME, PEAKS, RANGES, grid, runs
 from benchmarks.tables_summary import FLOOR, geometric_mean
 from benchmarks.trials import rmse
 
 _MOST_TUNING_ROWS = 500
 _POINTS, _NOISE = 60, 0.05
+_GRID_ROWS = 150, 1200
 _TOGETHER = ("ishigami", "friedman", "circuit", "piston", "borehole", "wing_weight")
 
 
@@ -58,6 +60,10 @@ def run(args: argparse.Namespace) -> str:
                 [_replicated(copies, args) for copies in args.copies],
             ),
             _over_decades(args),
+            page.table(
+                ["Most runs in the grid", "Noise", "RMSE / kriging's", "Worst", "Covered (%)"],
+                [_on_grids(rows, noise, args) for rows in _GRID_ROWS for noise in (0, _NOISE)],
+            ),
         ]
     )
 
@@ -133,15 +139,40 @@ def _replicated(copies: int, args: argparse.Namespace) -> list[float]:
         ours = gvpnet.ParallelGVPRegressor().fit(X.repeat(copies, axis=0), Y.ravel())
         return _compared(ours, kriging(X, Y.mean(axis=1)), new, truth, truth + noise(len(new)))
 
+    ratios, covered = _over_functions(RANGES, measure, {"copies": copies}, args)
+    return [copies, geometric_mean(ratios), covered]
+
+
+def _on_grids(rows: int, noise: float, args: argparse.Namespace) -> list[float]:
+    """Inputs gain a level in turn while the rows allow it. The new runs lie between the levels."""
+
+    def measure(function: Callable[..., np.ndarray]) -> records.Record:
+        new, truth = runs(function, 2000, args.seed + 1)
+        levels, rng = [2] * new.shape[1], np.random.default_rng(args.seed)
+        while min(levels) < 10 and math.prod(levels) * (1 + 1 / min(levels)) <= rows:
+            levels[np.argmin(levels)] += 1
+        X, y = grid(function, levels)
+        order = rng.permutation(len(X))  # The peer is tuned on the leading rows.
+        X, y = X[order], rng.normal(y[order], noise * truth.std())
+        ours = gvpnet.ParallelGVPRegressor().fit(X, y)
+        return _compared(ours, kriging(X, y), new, truth, rng.normal(truth, noise * truth.std()))
+
+    functions = [f for f, (lower, _) in (RANGES | PEAKS | OVER_TIME).items() if len(lower) <= 6]
+    ratios, covered = _over_functions(functions, measure, {"grid": rows, "noise": noise}, args)
+    return [rows, noise, geometric_mean(ratios), ratios.max(), covered]
+
+
+def _over_functions(
+    functions: Iterable, measure: Callable, key: dict, args: argparse.Namespace
+) -> tuple[np.ndarray, float]:
+    """Each one's RMSE over kriging's, and the mean coverage in percent."""
     record = partial(records.measure, args.results / "surrogates")
-    found = [
-        record({"function": f.__name__, "copies": copies}, partial(measure, f)) for f in RANGES
-    ]
+    found = [record({"function": f.__name__} | key, partial(measure, f)) for f in functions]
     ours, theirs, covered = (
         np.array([one.get(name, np.nan) for one in found])
         for name in ("ours", "kriging", "coverage")
     )
-    return [copies, geometric_mean(ours / theirs), 100 * covered.mean()]
+    return ours / theirs, 100 * covered.mean()
 
 
 def kriging(X: np.ndarray, y: np.ndarray) -> Pipeline:

@@ -19,6 +19,7 @@ from gvpnet.fitting.logs.student import Student
 from gvpnet.fitting.logs.teacher import Teacher
 from gvpnet.fitting.result import REGRESSION, RunOptions, Sample, Task
 from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.network import Network
 
 
 def decades(rows, seed, inputs=3):
@@ -58,7 +59,8 @@ def teacher_of(X, y):
 def against_the_mean(problem):
     frame = problem.frame
     held_out = np.zeros((frame.form.outputs, problem.folds[-1].stop))
-    return stage.process_in_logs(problem, held_out, np.ones(frame.n_mixed), RunOptions())
+    mean = Network(frame.target_means, [], frame.box.lower, frame.box.upper, frame.box.origin)
+    return stage.process_in_logs(problem, mean, held_out, np.ones(frame.n_mixed), RunOptions())
 
 
 @pytest.fixture

@@ -128,7 +128,7 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     if process:
         network, held_out, shares = blend(network, held_out, process)
         ratio = np.where(shares > 0, 1 + shares * (process.error_ratio - 1), ratio)
-    if in_logs := process_in_logs(problem, held_out, importance, options):
+    if in_logs := process_in_logs(problem, network, held_out, importance, options):
         network, held_out, shares = blend(network, held_out, in_logs)
         ratio += shares * (in_logs.error_ratio - ratio)
     if begun_ridge:  # Its kernel has a plane of its own.

@@ -12,8 +12,10 @@ import numpy as np
 from gvpnet._types import Bools
 from gvpnet.fitting.kriging.covariance import misses_without
 from gvpnet.fitting.kriging.part import Part
+from gvpnet.fitting.logs.lessons import Lessons
 from gvpnet.fitting.logs.screening import Choice
 from gvpnet.fitting.logs.teacher import Teacher
+from gvpnet.network import Network
 
 FEW_LEVELS = 10
 _COMPLETE = 0.95
@@ -34,10 +36,8 @@ def is_coarse_grid(whole: Part) -> bool:
     return points <= cells <= points / _COMPLETE and any(2 < n <= FEW_LEVELS for n in levels)
 
 
-def grid_teacher(
-    part: Part, possible: Choice, skewed: Bools, seed: int
-) -> tuple[Teacher | None, float]:
-    """The teacher that best predicts levels that it has not seen, and its RMSE at those."""
+def grid_teacher(part: Part, possible: Choice, skewed: Bools, seed: int) -> Teacher | None:
+    """The one that best predicts levels that it has not seen."""
     # Equal ranks leave out the rough curves, which would join the levels by straight lines.
     part = replace(part, rows=replace(part.rows, ranks=np.zeros_like(part.rows.ranks)))
     some = np.random.default_rng(seed).permutation(len(part))[:_COMPARED_ROWS]
@@ -45,16 +45,24 @@ def grid_teacher(
     no_target = possible.target.only(np.array([False]))
     fewer = [Choice(possible.inputs.only(own), no_target) for own in (skewed & False, skewed)]
     choices = {choice.count: choice for choice in [*fewer, possible]}.values()
-    trials = [
-        (_error_at_new_levels(teacher), teacher)
+    teachers = [
+        teacher
         for choice in choices
         for count in {min(count, len(part)) for count in _TUNING_ROWS}
         if (teacher := Teacher.fit(sample, choice, np.random.default_rng(seed), count))
     ]
-    if not trials:
-        return None, 0.0
-    error, best = min(trials, key=lambda trial: trial[0])
-    return best.given(part), error
+    return min(teachers, key=_error_at_new_levels).given(part) if teachers else None
+
+
+def gap_between_levels(network: Network, teacher: Teacher, rng: np.random.Generator) -> float:
+    """The RMS difference of the two, in target spreads, at points all over the grid."""
+    frame, lessons = teacher.part.problem.frame, Lessons.draw(teacher, _COMPARED_ROWS, rng)
+    points, answers = lessons.points[lessons.guards :], lessons.answers[lessons.guards :, :1]
+    inputs = np.tile(frame.box.lower, (len(points), 1))
+    inputs[:, frame.columns] = teacher.inputs.undone(points) * frame.scales + frame.means
+    predicted = network.predict(inputs, teacher.part.problem.n_jobs).reshape(len(inputs), -1)
+    gaps = frame.standardised(predicted)[teacher.part.outputs].T - answers
+    return math.sqrt(np.mean(gaps**2))
 
 
 def _error_at_new_levels(teacher: Teacher) -> float:

@@ -1,5 +1,6 @@
 """Decides which outputs get a process on logarithmic scales, and turns that into terms."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -10,13 +11,14 @@ from gvpnet.fitting.kriging.by_waves import MOST_ROWS
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Kriging, Process
 from gvpnet.fitting.kriging.stage import is_plain_regression
-from gvpnet.fitting.logs.grids import grid_teacher, is_coarse_grid
+from gvpnet.fitting.logs.grids import gap_between_levels, grid_teacher, is_coarse_grid
 from gvpnet.fitting.logs.scales import from_zero, possible_logs
 from gvpnet.fitting.logs.screening import Choice, choose_scales
 from gvpnet.fitting.logs.teacher import Teacher
 from gvpnet.fitting.logs.teaching import teach
 from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.network import Network
 
 _FEWEST_ROWS, _SCREENED_ROWS = 20, 200
 _MOST_ROWS_TUNED_TWICE = 600
@@ -30,15 +32,16 @@ _WORTH_TEACHING = 0.95
 """The teacher's RMSE over the rival's."""
 _NEGLIGIBLE_ERROR = 2e-4
 """A student seldom comes nearer than this to its teacher."""
-_SLACK_AT_LEVELS, _SLIGHT_BESIDE_GAPS = 1.2, 0.1
-"""A grid's student may err this much at the levels: beside the rival, or beside a level left out."""
+_SHARE_OF_GAP = 0.5
+"""Where the two differ between a grid's levels, the network is usually the wrong one. So a student
+may add this share of their difference to the error at the levels."""
 _CHECKED_ROWS = 500
 
 
 def process_in_logs(
-    problem: Problem, held_out: Floats, importance: Floats, options: RunOptions
+    problem: Problem, network: Network, held_out: Floats, importance: Floats, options: RunOptions
 ) -> Kriging | None:
-    """For the outputs on which that promises to beat these held-out predictions."""
+    """For the outputs on which that promises to beat the network, by its held-out predictions."""
     frame = problem.frame
     fits = frame.n_mixed > 1 and frame.form.outputs <= _MOST_OUTPUTS
     if not (fits and is_plain_regression(problem) and len(problem.table) >= _FEWEST_ROWS):
@@ -55,7 +58,7 @@ def process_in_logs(
             continue
         every = Choice(inputs, from_zero(targets.min(axis=0), targets.max(axis=0), zeros[[output]]))
         if on_grid and rival < _PRECISE:
-            found.append(_of_grid(part, every, skewed, rival, options))
+            found.append(_of_grid(part, every, skewed, network, rival, options))
         elif rival > _NEGLIGIBLE_ERROR:
             choices = _promising(part, every, skewed, importance, rival, options.seed)
             found.append(_of_best(part, choices, rival, options))
@@ -90,16 +93,15 @@ def _of_best(
 
 
 def _of_grid(
-    part: Part, every: Choice, skewed: Bools, rival: float, options: RunOptions
+    part: Part, every: Choice, skewed: Bools, network: Network, rival: float, options: RunOptions
 ) -> Process | None:
     options.progress("Fitting between the grid's levels", 0.89)
-    teacher, between = grid_teacher(part, every, skewed, options.seed)
-    if not teacher:
+    if not (teacher := grid_teacher(part, every, skewed, options.seed)):
         return None
-    process = _as_terms(teacher, np.random.default_rng([options.seed, len(part)]))
-    (error,) = process.errors
-    nearly_as_good = error < _SLACK_AT_LEVELS * rival and error < between / 2
-    return replace(process, replaces=nearly_as_good or error < _SLIGHT_BESIDE_GAPS * between)
+    rng = np.random.default_rng([options.seed, len(part)])
+    process = _as_terms(teacher, rng)
+    allowed = math.hypot(rival, _SHARE_OF_GAP * gap_between_levels(network, teacher, rng))
+    return replace(process, replaces=bool(process.errors[0] < allowed))
 
 
 def _as_terms(teacher: Teacher, rng: np.random.Generator) -> Process:

@@ -1,0 +1,80 @@
+"""Complete grids, which are fitted for the points between their levels."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gvpnet import ParallelGVPRegressor
+from gvpnet.fitting.folds import DistinctRows
+from gvpnet.fitting.kriging.part import Part
+from gvpnet.fitting.logs import teaching
+from gvpnet.fitting.logs.grids import is_coarse_grid
+from gvpnet.fitting.result import REGRESSION, Sample
+from gvpnet.fitting.smooth.problem import Problem
+
+
+def grid(*levels):
+    axes = [np.linspace(1, 2, count) for count in levels]
+    return np.reshape(np.meshgrid(*axes), (len(levels), -1)).T
+
+
+def between(inputs):
+    return np.random.default_rng(0).uniform(1, 2, (500, inputs))
+
+
+def smooth(X):
+    return (X[:, 0] - 1) * (X[:, 1] - 1) + (X[:, 2] - 1) ** 2
+
+
+def error(predicted, truth):
+    return np.sqrt(np.mean((predicted - truth) ** 2)) / truth.std()
+
+
+@pytest.fixture(autouse=True)
+def one_round(monkeypatch):
+    monkeypatch.setattr(teaching, "_ROUNDS", teaching._ROUNDS[:1])
+
+
+@pytest.mark.parametrize(
+    ("X", "expected"),
+    [
+        (grid(5, 5, 4), True),
+        (grid(30, 3), True),
+        (grid(5, 5, 4)[3:], True),
+        (grid(5, 5).repeat(3, axis=0), True),
+        (grid(5, 5, 4)[10:], False),
+        (grid(11, 11), False),
+        (grid(2, 2, 2, 2, 2), False),
+        (between(3), False),
+    ],
+)
+def test_a_coarse_grid_has_nearly_every_combination_and_an_input_of_few_levels(X, expected):
+    table = DistinctRows.of(Sample(X, X.sum(axis=1, keepdims=True), np.ones(len(X))), 0)
+    problem = Problem.of(table, table.folds(4, 1 / 4), REGRESSION, warp=False)
+    assert is_coarse_grid(Part.of(problem, len(X))) is expected
+
+
+def test_a_grid_is_smooth_between_its_levels_and_exact_at_them():
+    X, new = grid(4, 4, 4), between(3)
+    model = ParallelGVPRegressor().fit(X, smooth(X))
+    assert error(model.predict(new), smooth(new)) < 0.002  # The network alone errs by 0.01.
+    assert error(model.predict(X), smooth(X)) < 1e-9
+
+
+def test_each_output_of_a_grid_with_a_category_and_a_constant_is_smooth():
+    def table(X):
+        both = pd.DataFrame(np.tile(X, (3, 1)), columns=list("abc"))
+        kinds = np.repeat([0, 1, 2], len(X))
+        targets = smooth(both.to_numpy()) * (1 + kinds / 4), both.a * both.b * both.c + kinds
+        return both.assign(kind=np.array(list("xyz"))[kinds], fixed=7), np.column_stack(targets)
+
+    model, (new, truth) = ParallelGVPRegressor().fit(*table(grid(3, 3, 3))), table(between(3))
+    assert max(map(error, np.asarray(model.predict(new)).T, truth.T)) < 0.002
+
+
+def test_the_network_stays_where_the_student_cannot_follow_its_teacher():
+    def waves(X):
+        return np.sin(6 * X[:, 0]) + 7 * np.sin(2 * np.pi * X[:, 1]) ** 2 + X[:, 2] * X[:, 0]
+
+    X, new = grid(7, 10, 4), between(3)
+    assert error(ParallelGVPRegressor().fit(X, waves(X)).predict(new), waves(new)) < 0.2
