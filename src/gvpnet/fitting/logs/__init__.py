@@ -1,1 +1,1 @@
-"""A Gaussian process on logarithmic scales, and the terms that learn it."""
+"""A Gaussian process on logarithmic scales or on a grid, and the terms that learn it."""
