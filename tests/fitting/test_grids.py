@@ -1,4 +1,4 @@
-"""Complete grids, which are fitted for the points between their levels."""
+"""Grids, which are fitted for the points between their levels."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from gvpnet import ParallelGVPRegressor
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.logs import teaching
-from gvpnet.fitting.logs.grids import is_coarse_grid
+from gvpnet.fitting.logs.grids import grid_fullness
 from gvpnet.fitting.result import REGRESSION, Sample
 from gvpnet.fitting.smooth.problem import Problem
 
@@ -38,20 +38,19 @@ def one_round(monkeypatch):
 @pytest.mark.parametrize(
     ("X", "expected"),
     [
-        (grid(5, 5, 4), True),
-        (grid(30, 3), True),
-        (grid(5, 5, 4)[3:], True),
-        (grid(5, 5).repeat(3, axis=0), True),
-        (grid(5, 5, 4)[10:], False),
-        (grid(11, 11), False),
-        (grid(2, 2, 2, 2, 2), False),
-        (between(3), False),
+        (grid(5, 5, 4), 1),
+        (grid(30, 3), 1),
+        (grid(5, 5).repeat(3, axis=0), 1),
+        (grid(5, 5, 4)[10:], 0.9),
+        (grid(11, 11), 0),
+        (grid(2, 2, 2, 2, 2), 0),
+        (between(3), 0),
     ],
 )
-def test_a_coarse_grid_has_nearly_every_combination_and_an_input_of_few_levels(X, expected):
+def test_fullness_counts_the_combinations_held_if_an_input_has_few_levels(X, expected):
     table = DistinctRows.of(Sample(X, X.sum(axis=1, keepdims=True), np.ones(len(X))), 0)
     problem = Problem.of(table, table.folds(4, 1 / 4), REGRESSION, warp=False)
-    assert is_coarse_grid(Part.of(problem, len(X))) is expected
+    assert grid_fullness(Part.of(problem, len(X))) == pytest.approx(expected)
 
 
 def test_a_grid_is_smooth_between_its_levels_and_exact_at_them():

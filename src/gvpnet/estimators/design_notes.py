@@ -6,12 +6,11 @@ import numpy as np
 
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.gvp_rows import group_equal_rows, has_more_distinct
-from gvpnet.fitting.logs.grids import FEW_LEVELS
+from gvpnet.fitting.logs.grids import FEW_LEVELS, NEARLY_FULL
 from gvpnet.model import Model
 
 _MOST_ROWS, _MOST_INPUTS = 100_000, 40
 _FEWEST_CASES = 8
-_FULL_GRID = 0.75
 _LITTLE_NOISE = 0.1
 """Of the target's spread. More hides what the curves miss between a grid's values."""
 
@@ -51,7 +50,7 @@ def _grid_note(model: Model, values: Ints, points: int) -> str | None:
     cells = math.prod(values.tolist() + levels)
     few = (values > 2) & (values <= FEW_LEVELS)
     exact = model.calibration.rmse < _LITTLE_NOISE * model.training.target_spread
-    if not (few.any() and exact.any() and _FULL_GRID * cells <= points <= cells):
+    if not (few.any() and exact.any() and NEARLY_FULL * cells <= points <= cells):
         return None
     return (
         "The rows form a grid. The held-out error and the intervals hold at its values, and "

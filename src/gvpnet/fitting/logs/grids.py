@@ -1,4 +1,4 @@
-"""A teacher for a complete grid, where every new point lies between the levels.
+"""A teacher for a grid, where new points lie between the levels.
 
 Held-out rows share their levels with the others, so they cannot tell a smooth fit from a wild one.
 Leaving out a whole level can.
@@ -17,23 +17,21 @@ from gvpnet.fitting.logs.screening import Choice
 from gvpnet.fitting.logs.teacher import Teacher
 from gvpnet.network import Network
 
-FEW_LEVELS = 10
-_COMPLETE = 0.95
-"""A few runs may have failed. With more missing, new rows may well be those."""
+FEW_LEVELS, NEARLY_FULL = 10, 0.75
 _TUNING_ROWS = 400, 150
 """Taken at random, since a block of neighbours may hold one level of an input."""
 _COMPARED_ROWS = 1000
 
 
-def is_coarse_grid(whole: Part) -> bool:
-    """Whether the table holds nearly every combination of its levels, and some input has few."""
+def grid_fullness(whole: Part) -> float:
+    """The share of its levels' combinations that the table holds, or 0 if no input has few."""
     problem, inputs = whole.problem, whole.rows.inputs
     indicators = [np.isin(problem.frame.columns, own) for own in problem.frame.task.categories]
     numbers = inputs.T[~np.any([np.zeros(inputs.shape[1]), *indicators], axis=0)]
     levels = [len(np.unique(values)) for values in numbers]
     kinds = [len(np.unique(inputs[:, own], axis=0)) for own in indicators if own.any()]
     cells, points = math.prod(levels + kinds), len(problem.table.group_starts)
-    return points <= cells <= points / _COMPLETE and any(2 < n <= FEW_LEVELS for n in levels)
+    return points / cells if points <= cells and any(2 < n <= FEW_LEVELS for n in levels) else 0.0
 
 
 def grid_teacher(part: Part, possible: Choice, skewed: Bools, seed: int) -> Teacher | None:

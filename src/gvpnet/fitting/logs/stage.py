@@ -11,7 +11,7 @@ from gvpnet.fitting.kriging.by_waves import MOST_ROWS
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Kriging, Process
 from gvpnet.fitting.kriging.stage import is_plain_regression
-from gvpnet.fitting.logs.grids import gap_between_levels, grid_teacher, is_coarse_grid
+from gvpnet.fitting.logs.grids import NEARLY_FULL, gap_between_levels, grid_fullness, grid_teacher
 from gvpnet.fitting.logs.scales import from_zero, possible_logs
 from gvpnet.fitting.logs.screening import Choice, choose_scales
 from gvpnet.fitting.logs.teacher import Teacher
@@ -35,6 +35,8 @@ _NEGLIGIBLE_ERROR = 2e-4
 _SHARE_OF_GAP = 0.5
 """Where the two differ between a grid's levels, the network is usually the wrong one. So a student
 may add this share of their difference to the error at the levels."""
+_COMPLETE, _SHARE_IF_INCOMPLETE = 0.95, 0.05
+"""With more than a few runs missing, new rows may well be those."""
 _CHECKED_ROWS = 500
 
 
@@ -50,7 +52,7 @@ def process_in_logs(
     lower, upper = frame.corners
     inputs, skewed = possible_logs(whole.rows.inputs, lower, upper, -frame.means / frame.scales)
     zeros = frame.standardised(np.zeros((1, frame.form.outputs)))[:, 0]
-    on_grid, found = is_coarse_grid(whole), []
+    on_grid, found = grid_fullness(whole) >= NEARLY_FULL, []
     for number, output in enumerate(whole.outputs):
         part, rival = whole.of_outputs(np.array([number])), rivals[output]
         targets = part.rows.targets
@@ -100,7 +102,8 @@ def _of_grid(
         return None
     rng = np.random.default_rng([options.seed, len(part)])
     process = _as_terms(teacher, rng)
-    allowed = math.hypot(rival, _SHARE_OF_GAP * gap_between_levels(network, teacher, rng))
+    share = _SHARE_OF_GAP if grid_fullness(part) >= _COMPLETE else _SHARE_IF_INCOMPLETE
+    allowed = math.hypot(rival, share * gap_between_levels(network, teacher, rng))
     return replace(process, replaces=bool(process.errors[0] < allowed))
 
 
