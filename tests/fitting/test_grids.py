@@ -77,3 +77,13 @@ def test_the_network_stays_where_the_student_cannot_follow_its_teacher():
 
     X, new = grid(7, 10, 4), between(3)
     assert error(ParallelGVPRegressor().fit(X, waves(X)).predict(new), waves(new)) < 0.2
+
+
+@pytest.mark.parametrize("levels", [(5, 5, 5), (3, 7, 7)])
+def test_a_network_that_found_the_ridge_stays(levels):
+    def ridge(X):
+        return np.tanh(X @ [1, 1, -2])
+
+    X, new = grid(*levels), between(3)
+    predicted = ParallelGVPRegressor().fit(X, ridge(X)).predict(new)
+    assert error(predicted, ridge(new)) < 1e-3  # A student errs by 0.005 or more.

@@ -34,8 +34,10 @@ def grid_fullness(whole: Part) -> float:
     return points / cells if points <= cells and any(2 < n <= FEW_LEVELS for n in levels) else 0.0
 
 
-def grid_teacher(part: Part, possible: Choice, skewed: Bools, seed: int) -> Teacher | None:
-    """The one that best predicts levels that it has not seen."""
+def grid_teacher(
+    part: Part, possible: Choice, skewed: Bools, seed: int
+) -> tuple[Teacher, float] | None:
+    """The one that best predicts levels that it has not seen, and its RMSE at those."""
     # Equal ranks leave out the rough curves, which would join the levels by straight lines.
     part = replace(part, rows=replace(part.rows, ranks=np.zeros_like(part.rows.ranks)))
     some = np.random.default_rng(seed).permutation(len(part))[:_COMPARED_ROWS]
@@ -49,7 +51,10 @@ def grid_teacher(part: Part, possible: Choice, skewed: Bools, seed: int) -> Teac
         for count in {min(count, len(part)) for count in _TUNING_ROWS}
         if (teacher := Teacher.fit(sample, choice, np.random.default_rng(seed), count))
     ]
-    return min(teachers, key=_error_at_new_levels).given(part) if teachers else None
+    if not teachers:
+        return None
+    errors = [_error_at_new_levels(teacher) for teacher in teachers]
+    return teachers[np.argmin(errors)].given(part), min(errors)
 
 
 def gap_between_levels(network: Network, teacher: Teacher, rng: np.random.Generator) -> float:

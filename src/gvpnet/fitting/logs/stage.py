@@ -32,9 +32,11 @@ _WORTH_TEACHING = 0.95
 """The teacher's RMSE over the rival's."""
 _NEGLIGIBLE_ERROR = 2e-4
 """A student seldom comes nearer than this to its teacher."""
+_TELLING_GAP = 0.6
+"""Between a grid's levels a teacher seldom errs by this share of its error at a left-out level. A
+network that differs from it by more is the wrong one. A nearer one may have found exact ridges."""
 _SHARE_OF_GAP = 0.5
-"""Where the two differ between a grid's levels, the network is usually the wrong one. So a student
-may add this share of their difference to the error at the levels."""
+"""A student may add this share of such a difference to the error at the levels."""
 _COMPLETE, _SHARE_IF_INCOMPLETE = 0.95, 0.05
 """With more than a few runs missing, new rows may well be those."""
 _CHECKED_ROWS = 500
@@ -90,21 +92,27 @@ def _of_best(
     options.progress("Fitting on logarithmic scales", 0.89)
     rng = np.random.default_rng([options.seed, len(part)])
     teachers = filter(None, [Teacher.fit(part, choice, rng) for choice in choices])
-    teacher = min(teachers, key=lambda own: own.error, default=None)
-    return _as_terms(teacher, rng) if teacher and teacher.error < _WORTH_TEACHING * rival else None
+    return _if_better(min(teachers, key=lambda own: own.error, default=None), rival, rng)
 
 
 def _of_grid(
     part: Part, every: Choice, skewed: Bools, network: Network, rival: float, options: RunOptions
 ) -> Process | None:
     options.progress("Fitting between the grid's levels", 0.89)
-    if not (teacher := grid_teacher(part, every, skewed, options.seed)):
+    if not (found := grid_teacher(part, every, skewed, options.seed)):
         return None
+    teacher, error_at_new_levels = found
     rng = np.random.default_rng([options.seed, len(part)])
+    gap = gap_between_levels(network, teacher, rng)
+    if gap < _TELLING_GAP * error_at_new_levels:
+        return _if_better(teacher, rival, rng)
     process = _as_terms(teacher, rng)
     share = _SHARE_OF_GAP if grid_fullness(part) >= _COMPLETE else _SHARE_IF_INCOMPLETE
-    allowed = math.hypot(rival, share * gap_between_levels(network, teacher, rng))
-    return replace(process, replaces=bool(process.errors[0] < allowed))
+    return replace(process, replaces=bool(process.errors[0] < math.hypot(rival, share * gap)))
+
+
+def _if_better(teacher: Teacher | None, rival: float, rng: np.random.Generator) -> Process | None:
+    return _as_terms(teacher, rng) if teacher and teacher.error < _WORTH_TEACHING * rival else None
 
 
 def _as_terms(teacher: Teacher, rng: np.random.Generator) -> Process:
