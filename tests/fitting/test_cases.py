@@ -10,6 +10,7 @@ from gvpnet.fitting import cases
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.gvp_rows import take_rows
 from gvpnet.fitting.kriging import by_cases
+from gvpnet.fitting.kriging.covariance import Covariance, Scale
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.tuning import Race, tune
 from gvpnet.fitting.plane import _best_plane
@@ -115,3 +116,16 @@ def test_a_plane_does_not_learn_cases_by_heart_from_their_repeated_scans():
     rows = Chunk.join(problem.everything())
     held_out = _best_plane(rows.features, rows, problem)[1]
     assert np.sqrt(np.mean((held_out - rows.targets) ** 2)) < 1.1
+
+
+def test_rounding_in_the_root_does_not_reach_the_solution():
+    rng = np.random.default_rng(0)
+    X = rng.random((80, 2))
+    rows = Part.of(problem_of(Sample(X, np.sin(3 * X), rng.uniform(1, 3, 80))), 80).rows
+    scales = Scale(np.full(2, 0.5), 1.0, 3.5), Scale(np.full(2, 4.0), 0.01, 1.0)
+    covariance = Covariance(*scales, np.array([0.01, 0.02]), 0.01)
+    matrix = covariance.between(rows.inputs, rows.ranks, rows.inputs, rows.ranks)
+    exact = np.linalg.solve(matrix + np.diag(0.01 / rows.weights), rows.targets)
+    rounded = rows.solve(covariance, 0.01, 1)[1].astype(np.float32).astype(float)
+    assert np.abs(rounded.T @ rounded @ rows.targets - exact).max() > 1e-7
+    assert_allclose(by_cases._refined(rows, covariance, rounded, [rows.targets]), exact, 0, 1e-9)

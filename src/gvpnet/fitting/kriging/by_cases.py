@@ -11,8 +11,14 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.by_waves import scale_curves
-from gvpnet.fitting.kriging.covariance import held_out_means, leave_one_out_misses, through_root
+from gvpnet.fitting.kriging.covariance import (
+    Covariance,
+    held_out_means,
+    leave_one_out_misses,
+    through_root,
+)
 from gvpnet.fitting.kriging.distilling import made_up_rows, taught
+from gvpnet.fitting.kriging.likelihood import Block
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Process
 from gvpnet.fitting.kriging.spectrum import Spectrum
@@ -72,4 +78,13 @@ def solutions(part: Part, tuning: Tuning) -> tuple[Floats, Floats]:
     held_out, copies = held_out_means(targets, solved, root, part.folds), [targets]
     for fold in part.folds:  # Leaving a fold out is giving it the targets that the others predict.
         copies.append(np.vstack([targets[: fold.start], held_out[fold], targets[fold.stop :]]))
-    return leave_one_out_misses(solved, root, part.cases), through_root(root, np.hstack(copies))
+    return leave_one_out_misses(solved, root, part.cases), _refined(part.rows, covariance, root, copies)
+
+
+def _refined(rows: Block, covariance: Covariance, root: Floats, copies: list[Floats]) -> Floats:
+    """Solve again for the residual: on close rows, rounding in the root shifts the whole mean."""
+    solved = through_root(root, targets := np.hstack(copies))
+    reached = covariance.smooth_mean(rows.inputs, rows.inputs, solved)
+    reached += covariance.rough_times(rows.ranks, solved)
+    reached += covariance.noise / rows.weights[:, None] * solved
+    return solved + through_root(root, targets - reached)
