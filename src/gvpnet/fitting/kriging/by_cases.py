@@ -78,7 +78,8 @@ def solutions(part: Part, tuning: Tuning) -> tuple[Floats, Floats]:
     held_out, copies = held_out_means(targets, solved, root, part.folds), [targets]
     for fold in part.folds:  # Leaving a fold out is giving it the targets that the others predict.
         copies.append(np.vstack([targets[: fold.start], held_out[fold], targets[fold.stop :]]))
-    return leave_one_out_misses(solved, root, part.cases), _refined(part.rows, covariance, root, copies)
+    misses = leave_one_out_misses(solved, root, part.cases)
+    return misses, _refined(part.rows, covariance, root, copies)
 
 
 def _refined(rows: Block, covariance: Covariance, root: Floats, copies: list[Floats]) -> Floats:
