@@ -54,15 +54,15 @@ def process_in_logs(
     lower, upper = frame.corners
     inputs, skewed = possible_logs(whole.rows.inputs, lower, upper, -frame.means / frame.scales)
     zeros = frame.standardised(np.zeros((1, frame.form.outputs)))[:, 0]
-    on_grid, found = grid_fullness(whole) >= NEARLY_FULL, []
+    fullness, found = grid_fullness(whole), []
     for number, output in enumerate(whole.outputs):
         part, rival = whole.of_outputs(np.array([number])), rivals[output]
         targets = part.rows.targets
         if not np.ptp(targets):
             continue
         every = Choice(inputs, from_zero(targets.min(axis=0), targets.max(axis=0), zeros[[output]]))
-        if on_grid and rival < _PRECISE:
-            found.append(_of_grid(part, every, skewed, network, rival, options))
+        if fullness >= NEARLY_FULL and rival < _PRECISE:
+            found.append(_of_grid(part, every, skewed, fullness, network, rival, options))
         elif rival > _NEGLIGIBLE_ERROR:
             choices = _promising(part, every, skewed, importance, rival, options.seed)
             found.append(_of_best(part, choices, rival, options))
@@ -96,7 +96,13 @@ def _of_best(
 
 
 def _of_grid(
-    part: Part, every: Choice, skewed: Bools, network: Network, rival: float, options: RunOptions
+    part: Part,
+    every: Choice,
+    skewed: Bools,
+    fullness: float,
+    network: Network,
+    rival: float,
+    options: RunOptions,
 ) -> Process | None:
     options.progress("Fitting between the grid's levels", 0.89)
     if not (found := grid_teacher(part, every, skewed, options.seed)):
@@ -107,7 +113,7 @@ def _of_grid(
     if gap < _TELLING_GAP * error_at_new_levels:
         return _if_better(teacher, rival, rng)
     process = _as_terms(teacher, rng)
-    share = _SHARE_OF_GAP if grid_fullness(part) >= _COMPLETE else _SHARE_IF_INCOMPLETE
+    share = _SHARE_OF_GAP if fullness >= _COMPLETE else _SHARE_IF_INCOMPLETE
     return replace(process, replaces=bool(process.errors[0] < math.hypot(rival, share * gap)))
 
 
