@@ -15,7 +15,7 @@ from gvpnet._types import Floats
 from gvpnet.fitting.groups.variables import Axis, Key
 from gvpnet.network import Term
 
-_SPACING = 256.0
+SPACING = 256.0
 """Of the groups, in ranges of the axis."""
 _STAGGER = 1.381966
 """A key's extra steps are not whole, so that a value past its range meets no other group."""
@@ -94,17 +94,22 @@ class Grouping:
             direction[self.axis.variable.inputs] = scale = 1 / np.ptp(self.axis.knots)
             along = self.axis.knots * scale
         order = np.argsort(starts)
-        along = np.concatenate([along[0] - _MARGINS[::-1], along, along[-1] + _MARGINS])
         curves = values.T.reshape(self.groups.count, self.length, -1)[order]
-        curves = np.pad(np.pad(curves, [(0, 0), (1, 1), (0, 0)], "edge"), [(0, 0), (1, 1), (0, 0)])
-        knots = (starts[order, None] + along).ravel()
-        # With a level piece at each end, it stays zero under any extrapolation.
-        knots = np.concatenate([knots[:1] - 1, knots, knots[-1:] + 1])
-        table = np.pad(curves.reshape(-1, len(values)), [(1, 1), (0, 0)])
-        return Term(direction, knots, table, "group")
+        return end_to_end(direction, starts[order], along, curves, "group")
+
+
+def end_to_end(direction: Floats, starts: Floats, along: Floats, curves: Floats, kind: str) -> Term:
+    """Each of ``curves`` (groups, knots, outputs) has the knots ``along``, moved by its start."""
+    along = np.concatenate([along[0] - _MARGINS[::-1], along, along[-1] + _MARGINS])
+    curves = np.pad(np.pad(curves, [(0, 0), (1, 1), (0, 0)], "edge"), [(0, 0), (1, 1), (0, 0)])
+    knots = (starts[:, None] + along).ravel()
+    # With a level piece at each end, it stays zero under any extrapolation.
+    knots = np.concatenate([knots[:1] - 1, knots, knots[-1:] + 1])
+    table = np.pad(curves.reshape(-1, curves.shape[2]), [(1, 1), (0, 0)])
+    return Term(direction, knots, table, kind)
 
 
 def _scales(keys: list[Key] | tuple[Key, ...]) -> Floats:
     """How far the projection moves for each unit of each key."""
-    steps = np.cumprod([_SPACING, *(np.ptp(key.levels) / key.gap + _STAGGER for key in keys[:-1])])
+    steps = np.cumprod([SPACING, *(np.ptp(key.levels) / key.gap + _STAGGER for key in keys[:-1])])
     return steps / [key.gap for key in keys]

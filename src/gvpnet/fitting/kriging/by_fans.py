@@ -28,7 +28,8 @@ _SETTLED = 0.2
 def suit(part: Part) -> bool:
     """Waves have directions enough for few rows or inputs, and share their work between outputs."""
     (rows, inputs), outputs = part.rows.inputs.shape, part.problem.frame.form.outputs
-    return rows >= _FEWEST_ROWS and inputs >= _FEWEST_INPUTS and outputs <= _MOST_OUTPUTS
+    large = rows >= _FEWEST_ROWS and inputs >= _FEWEST_INPUTS
+    return large and outputs <= _MOST_OUTPUTS and not part.rows.codes
 
 
 def fit_fans(part: Part, tuning: Tuning, seed: int, wanted: Floats) -> Process | None:

@@ -14,6 +14,7 @@ from gvpnet.fitting.kriging.covariance import (
     solve,
 )
 from gvpnet.fitting.kriging.distilling import Mean, distilled
+from gvpnet.fitting.kriging.levels import LevelWaves, add_levels, draw_levels
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Process, ScaleCurves
 from gvpnet.fitting.kriging.spectrum import Spectrum
@@ -31,13 +32,16 @@ _CAUTION = 0.75
 def fit_waves(part: Part, tuning: Tuning, seed: int) -> Process:
     covariance, rows, rng = tuning.covariance, part.rows, np.random.default_rng([seed, len(part)])
     spectrum = Spectrum.draw(covariance, rows.inputs, rng, part.problem.n_jobs)
-    mean = distilled(_through_rows(covariance, spectrum, part), covariance, spectrum, rows, rng)
+    levels = draw_levels(part, covariance, rng)
+    direct = _through_rows(covariance, spectrum, levels, part)
+    mean = distilled(direct, covariance, spectrum, levels, rows, rng)
     held_out = held_out_means(rows.targets, mean.solved, mean.root, part.folds)
     scales = scale_curves(part, spectrum, mean.coefficients)
     errors = part.errors(mean.solved, mean.root)
     process = Process.of(part, tuning, scales, mean.solved, held_out, errors)
     gain = _gain_from_all_rows(part, mean, held_out)
-    return replace(process, error_ratio=process.error_ratio * gain)
+    of_levels = [partial(own.terms, mean.solved) for own in levels]
+    return replace(process, error_ratio=process.error_ratio * gain, levels=of_levels)
 
 
 def scale_curves(part: Part, spectrum: Spectrum, coefficients: list[Floats]) -> list[ScaleCurves]:
@@ -64,12 +68,15 @@ def _curves(
     return waves.unit_curves(coefficients * shares, reaches, tolerance)
 
 
-def _through_rows(covariance: Covariance, spectrum: Spectrum, part: Part) -> Mean:
+def _through_rows(
+    covariance: Covariance, spectrum: Spectrum, levels: list[LevelWaves], part: Part
+) -> Mean:
     """The mean of the process that the waves themselves make."""
     rows = part.rows
     matrix = covariance.rough_part(rows.ranks, rows.ranks)
     spectrum.add_gram(rows.inputs, matrix)
-    solved, root = _solve_with_best_noise(matrix, spectrum.noise / rows.weights, part)
+    noise = add_levels(matrix, levels) + spectrum.noise
+    solved, root = _solve_with_best_noise(matrix, noise / rows.weights, part)
     return Mean(solved, root, spectrum.coefficients(rows.inputs, solved))
 
 

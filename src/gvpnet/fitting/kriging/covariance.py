@@ -45,6 +45,15 @@ class Scale:
 
 
 @dataclass(frozen=True)
+class OfLevels:
+    """What only the rows of one level share, for a category with many."""
+
+    scale: Scale
+    effect: float
+    """The variance of a constant."""
+
+
+@dataclass(frozen=True)
 class Covariance:
     """Variances are relative to the broad scale's."""
 
@@ -53,20 +62,29 @@ class Covariance:
     rough: Floats
     """Shape (inputs,)."""
     noise: float
+    levels: tuple[OfLevels, ...] = ()
+    """The methods leave these out."""
 
     @classmethod
-    def of_logs(cls, logs: Floats) -> "Covariance":
+    def of_logs(cls, logs: Floats, categories: int = 0) -> "Covariance":
         """Read the logs of each input's squared broad rate, squared fine rate and roughness, and
         then of the noise, the broad shape and the fine variance.
 
         The roughness and the fine variance are measured against the noise, and vanish with it.
+        Before them all come each category's squared rates, scale's variance and effect.
         """
+        each = (len(logs) + 3) // (categories + 3)
+        leading, logs = np.split(logs, [categories * each])
+        levels = tuple(
+            OfLevels(Scale(np.sqrt(own[:-2]), own[-2], 1.0), own[-1])
+            for own in np.exp(leading).reshape(categories, each)
+        )
         (broad, fine, rough), (noise, shape, share) = (
             np.exp(logs[:-3].reshape(3, -1)),
             np.exp(logs[-3:]),
         )
         scales = Scale(np.sqrt(broad), 1.0, shape), Scale(np.sqrt(fine), share * noise, 1.0)
-        return cls(*scales, rough * noise, noise)
+        return cls(*scales, rough * noise, noise, levels)
 
     def noise_beside(self, variance: float) -> float:
         """The noise, with all that terms of this variance leave out of the two scales."""

@@ -10,6 +10,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, solve
+from gvpnet.fitting.kriging.levels import LevelWaves, add_levels
 from gvpnet.fitting.kriging.likelihood import Block
 from gvpnet.fitting.kriging.spectrum import Spectrum
 
@@ -31,13 +32,20 @@ class Mean:
 
 
 def distilled(
-    direct: Mean, covariance: Covariance, spectrum: Spectrum, rows: Block, rng: np.random.Generator
+    direct: Mean,
+    covariance: Covariance,
+    spectrum: Spectrum,
+    levels: list[LevelWaves],
+    rows: Block,
+    rng: np.random.Generator,
 ) -> Mean:
     """The exact process, as the waves follow it; or ``direct`` if that is about as good."""
     inputs = rows.inputs
     if len(inputs) > _MOST_ROWS:
         return direct
-    solved, root = rows.solve(covariance, covariance.noise, spectrum.n_jobs)
+    matrix = covariance.matrix(inputs, rows.ranks, spectrum.n_jobs)
+    noise = add_levels(matrix, levels) + covariance.noise
+    solved, root = solve(matrix, noise / rows.weights, rows.targets)
     errors = leave_one_out_errors((solved, root))
     rival = leave_one_out_errors((direct.solved, direct.root))
     if _ratio(errors, rival) > _WORTHWHILE:

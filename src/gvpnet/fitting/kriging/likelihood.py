@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from gvpnet._lazy import cached_property
 from gvpnet._types import Floats, Ints
@@ -35,17 +36,23 @@ class Block:
     ranks: Floats
     targets: Floats
     weights: Floats
+    codes: tuple[Ints, ...] = ()
+    """The rows' levels, in each category that has many."""
 
     def split(self, size: int = _BLOCK_ROWS, most: int = _MOST_BLOCKS) -> list["Block"]:
         """A few blocks of neighbours, from all over these rows."""
         rows = np.arange(len(self.weights))
         count = 1 if len(rows) <= _ONE_BLOCK_ROWS else -(-len(rows) // size)
-        parts = _neighbourhoods(self.ranks, rows, count)
+        if self.codes:  # Whole levels, as only two rows of one can show what it adds.
+            parts = np.array_split(np.argsort(max(self.codes, key=np.ptp), kind="stable"), count)
+        else:
+            parts = _neighbourhoods(self.ranks, rows, count)
         chosen = np.linspace(0, count - 1, min(count, most)).round().astype(int)
         return [self.take(parts[index]) for index in chosen]
 
     def take(self, rows: Ints | slice) -> "Block":
-        return Block(self.inputs[rows], self.ranks[rows], self.targets[rows], self.weights[rows])
+        arrays = self.inputs[rows], self.ranks[rows], self.targets[rows], self.weights[rows]
+        return Block(*arrays, tuple(codes[rows] for codes in self.codes))
 
     def solve(
         self, covariance: Covariance, noise: float, n_jobs: int | None
@@ -80,7 +87,8 @@ class Likelihood:
 
     def __init__(self, logs: Floats, blocks: list[Block], n_jobs: int | None = 1) -> None:
         self._n_jobs = n_jobs
-        self._solved = map_threads(partial(_SolvedBlock, Covariance.of_logs(logs)), blocks, n_jobs)
+        self.covariance = Covariance.of_logs(logs, len(blocks[0].codes))
+        self._solved = map_threads(partial(_SolvedBlock, self.covariance), blocks, n_jobs)
         self.rows = sum(len(block.weights) for block in blocks)
         self._squares = np.abs(sum(part.squares for part in self._solved)) + 1e-300
         determinant = sum(part.log_determinant for part in self._solved)
@@ -106,6 +114,12 @@ class _SolvedBlock:
         self._fine, self._fine_base = guess.fine.between(block.inputs, block.inputs)
         matrix = self._broad + self._fine
         matrix += (guess.rough.astype(np.float32) @ block.nearness).reshape(matrix.shape)
+        self._levels = []
+        for own, codes in zip(guess.levels, block.codes, strict=True):
+            alike = codes[:, None] == codes
+            curves, base = own.scale.between(block.inputs, block.inputs)
+            self._levels.append((curves := curves * alike, base, effects := own.effect * alike))
+            matrix += curves + effects
         self.solved, self.root = solve(matrix, guess.noise / block.weights, block.targets)
         self.squares = np.vecdot(self.solved.T, block.targets.T)
         self.log_determinant = -2 * np.log(self.root.diagonal()).sum()
@@ -121,7 +135,11 @@ class _SolvedBlock:
         by_shape -= falls
         noises = guess.noise / block.weights
         by_rough = block.nearness.reshape(-1, len(solved)) @ solved.astype(np.float32)
-        parts = [
+        parts: list[tuple[ArrayLike, ArrayLike]] = []
+        for own, (curves, base, effects) in zip(guess.levels, self._levels, strict=True):
+            parts.append(self._by_rates(own.scale, curves / base, inverse))
+            parts += [([np.vdot(inverse, part)], [part @ solved]) for part in (curves, effects)]
+        parts += [
             self._by_rates(guess.broad, falls, inverse),
             self._by_rates(guess.fine, fine_falls, inverse),
             (

@@ -95,4 +95,5 @@ class Part:
 def _block(problem: Problem, rows: Chunk, outputs: Ints) -> Block:
     inputs = rows.features[: problem.frame.n_mixed].T.copy()
     ranks = rankdata(inputs, axis=0) / len(rows)
-    return Block(inputs, ranks, rows.targets[outputs].T, rows.weights)
+    codes = tuple(problem.frame.codes(rows))
+    return Block(inputs, ranks, rows.targets[outputs].T, rows.weights, codes)

@@ -38,6 +38,8 @@ class Process:
     """Shape (outputs,): the RMSE to expect on new rows, over that of the held-out predictions."""
     replaces: bool = False
     """Whether it takes the network's place, whatever the held-out rows say."""
+    levels: Sequence[Callable[[Floats, Floats], list[Term]]] = ()
+    """For each category with many levels: ``LevelWaves.terms``, given the solution."""
 
     @classmethod
     def of(
@@ -85,6 +87,8 @@ class Process:
         for loadings, knots, values, kind in parts:
             intercept += (level := values.mean(axis=0))
             terms.append(frame.term(loadings, knots, (values - level) @ placed, kind))
+        for of_levels in self.levels:
+            terms += of_levels(shares[:, None] * placed, tolerance)
         return intercept @ placed * frame.target_scales, terms
 
     def _completed(self) -> "Process":

@@ -11,12 +11,14 @@ from gvpnet.fitting.kriging.process import Kriging, Process
 from gvpnet.fitting.kriging.tuning import Race, Tuning, tune
 from gvpnet.fitting.local.nearness import Nearness
 from gvpnet.fitting.result import RunOptions
+from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.kernels.team import ahead
 from gvpnet.kernels.threads import map_threads
 
 _FEWEST_ROWS = 8
 MOST_INPUTS = 40
+_MOST_CODES = 4
 _MOST_ROWS_SIDE_BY_SIDE = 1000
 """Longer fits share their own work between threads, and two at once would double the memory."""
 _TINY_ERROR = 0.01
@@ -29,6 +31,10 @@ _LONG_RACE = 3.0
 def suits_whole(problem: Problem) -> bool:
     """Whether the table is short enough for a process of all its rows, whatever its noise."""
     short = _FEWEST_ROWS <= len(problem.table) <= by_waves.MOST_ROWS
+    if codes := problem.frame.task.codes:
+        frame = problem.frame.ignoring(_frequent_levels(problem))
+        suits = frame.n_mixed and len(codes) <= _MOST_CODES and problem.table.cases is None
+        return bool(short and not problem.source and suits) and _is_narrow_regression(frame)
     return short and not problem.source and is_plain_regression(problem)
 
 
@@ -38,6 +44,8 @@ def begin_process(problem: Problem, seed: int) -> Callable[[Floats], Kriging | N
     That takes a rival's RMSE on each output, and gives None if there is no hope of coming near.
     The answer does not depend on how far the fit had got.
     """
+    if problem.frame.task.codes:
+        problem = problem.ignoring(_frequent_levels(problem))
     race, part = Race(), Part.of(problem, by_waves.MOST_ROWS)
     if part.cases is not None:
         return partial(_of_cases, part, seed)
@@ -98,5 +106,14 @@ def _of_cases(whole: Part, seed: int, rival: Floats) -> Kriging | None:
 
 
 def is_plain_regression(problem: Problem) -> bool:
-    task, narrow = problem.frame.task, problem.frame.n_mixed <= MOST_INPUTS
-    return narrow and not (task.classify or task.monotone or task.codes)
+    return _is_narrow_regression(problem.frame) and not problem.frame.task.codes
+
+
+def _is_narrow_regression(frame: Frame) -> bool:
+    return frame.n_mixed <= MOST_INPUTS and not (frame.task.classify or frame.task.monotone)
+
+
+def _frequent_levels(problem: Problem) -> set[int]:
+    """The indicators that a category with a code has too. The process treats all levels alike."""
+    task = problem.frame.task
+    return {one for inputs in task.categories if inputs[-1] in task.codes for one in inputs}

@@ -30,6 +30,7 @@ _SHAPE = (1.0, -1.5, 8.0)
 _FINE = (0.0, -8.0, 12.0)
 _ROUGH = (-1.0, -8.0, 5.0)
 """The start and bounds of each log."""
+_OF_LEVELS = (-3.0, -25.0, 8.0)
 
 
 @dataclass(frozen=True)
@@ -37,10 +38,11 @@ class Tuning:
     logs: Floats
     optimism: float
     """The number of parameters that the targets determined, over the number of targets."""
+    categories: int = 0
 
     @property
     def covariance(self) -> Covariance:
-        return Covariance.of_logs(self.logs)
+        return Covariance.of_logs(self.logs, self.categories)
 
 
 @dataclass
@@ -72,17 +74,19 @@ def retuned(tuning: Tuning, rows: Block, n_jobs: int | None) -> Tuning:
 def _descend(
     blocks: list[Block], start: Floats | None, race: Race, n_jobs: int | None
 ) -> Tuning | None:
-    count = blocks[0].inputs.shape[1]
+    count, categories = blocks[0].inputs.shape[1], len(blocks[0].codes)
     broad, fine = (-np.log(2.0 * count), -20.0, 8.0), (np.log(8.0 / count), -12.0, 10.0)
-    starts = [broad] * count + [fine] * count + [_ROUGH] * count + [_NOISE, _SHAPE, _FINE]
+    starts = ([broad] * count + [_OF_LEVELS] * 2) * categories
+    starts += [broad] * count + [fine] * count + [_ROUGH] * count + [_NOISE, _SHAPE, _FINE]
     logs, lower, upper = np.transpose(starts)
     logs = logs if start is None else start
     deviations = (np.eye(count) - 1 / count) / _SPREAD**2
-    prior = block_diag(deviations, deviations, deviations, np.zeros((3, 3)))
+    of_levels = [deviations, np.zeros((2, 2))] * categories
+    prior = block_diag(*of_levels, deviations, deviations, deviations, np.zeros((3, 3)))
     best, damping = Likelihood(logs, blocks, n_jobs), _FIRST_DAMPING
     gradient, information = best.slopes()
     race.steps.append(best.leave_one_out_errors())
-    swapped = start is not None
+    swapped = start is not None or categories > 0
     for _ in range(_MOST_STEPS):
         pull = -gradient - 2 * prior @ logs
         free = np.where(pull > 0, logs < upper, logs > lower)
@@ -96,7 +100,7 @@ def _descend(
             race.steps.append(best.leave_one_out_errors())
             if race.is_lost():
                 return None
-            if not swapped and _fine_scale_leads(logs, race.steps[-1]):
+            if not swapped and _fine_scale_leads(best.covariance, race.steps[-1]):
                 logs, swapped = np.clip(_roles_swapped(logs), lower, upper), True
                 best, damping = Likelihood(logs, blocks, n_jobs), _FIRST_DAMPING
                 gradient, information = best.slopes()
@@ -110,7 +114,7 @@ def _descend(
             gradient, information = best.slopes()
     determined = np.linalg.solve(information + 2 * prior + np.eye(len(logs)), information).trace()
     optimism = determined / (best.rows * blocks[0].targets.shape[1])
-    return Tuning(logs, optimism)
+    return Tuning(logs, optimism, categories)
 
 
 def errors_under(tuning: Tuning, rows: Block, n_jobs: int | None) -> Floats:
@@ -119,8 +123,8 @@ def errors_under(tuning: Tuning, rows: Block, n_jobs: int | None) -> Floats:
     return errors * (1 + 2 * tuning.optimism)
 
 
-def _fine_scale_leads(logs: Floats, errors: Floats) -> bool:
-    return bool(Covariance.of_logs(logs).fine.variance > _DOMINANT and errors.mean() < _TELLING)
+def _fine_scale_leads(covariance: Covariance, errors: Floats) -> bool:
+    return bool(covariance.fine.variance > _DOMINANT and errors.mean() < _TELLING)
 
 
 def _roles_swapped(logs: Floats) -> Floats:

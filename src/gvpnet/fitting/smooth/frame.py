@@ -93,11 +93,10 @@ class Frame:
         return cls(box, columns, means, scales, tuple(filter(None, warps)), *moments, task)
 
     def ignoring(self, inputs: set[int]) -> "Frame":
-        """A frame with no warps, less these inputs. The other features keep their bits."""
+        """The frame without these inputs or any warps. The other features keep their bits."""
         kept = ~np.isin(self.columns, list(inputs))
-        return replace(
-            self, columns=self.columns[kept], means=self.means[kept], scales=self.scales[kept]
-        )
+        columns, means, scales = self.columns[kept], self.means[kept], self.scales[kept]
+        return replace(self, columns=columns, means=means, scales=scales, warps=())
 
     @cached_property
     def form(self) -> Form:
@@ -137,6 +136,11 @@ class Frame:
         targets = self.standardised(table.targets.take(rows, axis=0))
         return Chunk(features, targets, weights.clip(_LEAST_WEIGHT))
 
+    def codes(self, rows: Chunk) -> Ints:
+        """Shape (level features, rows): the table's own numbers for the levels."""
+        counts = self.form.level_counts
+        return self.form.levels(rows.features) - (np.cumsum(counts) - counts + 1)[:, None]
+
     def standardised(self, targets: Floats) -> Floats:
         """Turn the table's targets into the solver's, of shape (outputs, rows)."""
         scales = np.where(self.target_scales > 0, self.target_scales, 1.0)
@@ -170,6 +174,11 @@ class Frame:
             knots, distinct = np.unique(knots, return_index=True)
             values = values[distinct]
         return Term(direction, knots, values * self.target_scales, kind)
+
+    def level_term(self, column: int, effects: Floats) -> Term:
+        """A knot at each code. ``effects`` are in the table's units, an unseen level's first."""
+        direction = (np.arange(len(self.box.origin)) == column).astype(np.float64)
+        return Term(direction, np.arange(-1.0, len(effects) - 1) - self.box.origin[column], effects)
 
     def reach(self, loadings: Floats) -> Floats:
         """The least and greatest projection of the standardised box, on one or more directions."""

@@ -56,7 +56,7 @@ class Problem:
         return cls(table, frame, folds, source, n_jobs)
 
     def ignoring(self, inputs: set[int]) -> "Problem":
-        """The same problem without these inputs. It must have no warps."""
+        """The same problem without these inputs or any warps."""
         return replace(self, frame=self.frame.ignoring(inputs))
 
     @cached_property

@@ -83,9 +83,7 @@ def _level_terms(fits: Sequence[Curves], frame: Frame, sample: Chunk) -> list[tu
     for column, table, levels in zip(
         frame.task.codes, tables, form.levels(sample.features), strict=True
     ):
-        direction = (np.arange(len(frame.box.origin)) == column).astype(np.float64)
-        knots = np.arange(-1.0, len(table) - 1) - frame.box.origin[column]
-        term = Term(direction, knots, table)
+        term = frame.level_term(column, table)
         terms.append((term, float((effects[:, levels] ** 2).sum(axis=0) @ sample.weights)))
     return terms
 
