@@ -50,7 +50,9 @@ def _shares(held_out: Floats, kriging: Kriging, at_ends: Floats | float = 0.0) -
     # Where one is far better on most rows, the other's share rests on a few stray ones.
     ours, theirs = np.median(np.abs(rows.targets - [held_out, kriging.held_out]), axis=2)
     ours = np.hypot(ours, at_ends)
-    shares[ours > _FAR_BETTER * theirs], shares[theirs > _FAR_BETTER * ours] = 1.0, 0.0
+    # Not so a process that is exact in most levels, and wild in the few that it hardly saw.
+    wild = bool(kriging.problem.frame.task.codes) & (gain < disagreement / 2)
+    shares[(ours > _FAR_BETTER * theirs) & ~wild], shares[theirs > _FAR_BETTER * ours] = 1.0, 0.0
     return shares * np.isfinite(kriging.errors)
 
 

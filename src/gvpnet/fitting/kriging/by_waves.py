@@ -14,7 +14,7 @@ from gvpnet.fitting.kriging.covariance import (
     solve,
 )
 from gvpnet.fitting.kriging.distilling import Mean, distilled
-from gvpnet.fitting.kriging.levels import LevelWaves, add_levels, draw_levels
+from gvpnet.fitting.kriging.levels import LevelMean, LevelWaves, add_grams
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Process, ScaleCurves
 from gvpnet.fitting.kriging.spectrum import Spectrum
@@ -32,16 +32,16 @@ _CAUTION = 0.75
 def fit_waves(part: Part, tuning: Tuning, seed: int) -> Process:
     covariance, rows, rng = tuning.covariance, part.rows, np.random.default_rng([seed, len(part)])
     spectrum = Spectrum.draw(covariance, rows.inputs, rng, part.problem.n_jobs)
-    levels = draw_levels(part, covariance, rng)
+    levels = [LevelWaves.draw(part, covariance, number, rng) for number in range(len(rows.codes))]
     direct = _through_rows(covariance, spectrum, levels, part)
     mean = distilled(direct, covariance, spectrum, levels, rows, rng)
     held_out = held_out_means(rows.targets, mean.solved, mean.root, part.folds)
     scales = scale_curves(part, spectrum, mean.coefficients)
     errors = part.errors(mean.solved, mean.root)
-    process = Process.of(part, tuning, scales, mean.solved, held_out, errors)
+    of_levels = [LevelMean(own, mean.solved, mean.noise) for own in levels]
+    process = Process.of(part, tuning, scales, mean.solved, held_out, errors, of_levels)
     gain = _gain_from_all_rows(part, mean, held_out)
-    of_levels = [partial(own.terms, mean.solved) for own in levels]
-    return replace(process, error_ratio=process.error_ratio * gain, levels=of_levels)
+    return replace(process, error_ratio=process.error_ratio * gain)
 
 
 def scale_curves(part: Part, spectrum: Spectrum, coefficients: list[Floats]) -> list[ScaleCurves]:
@@ -75,22 +75,26 @@ def _through_rows(
     rows = part.rows
     matrix = covariance.rough_part(rows.ranks, rows.ranks)
     spectrum.add_gram(rows.inputs, matrix)
-    noise = add_levels(matrix, levels) + spectrum.noise
-    solved, root = _solve_with_best_noise(matrix, noise / rows.weights, part)
-    return Mean(solved, root, spectrum.coefficients(rows.inputs, solved))
+    add_grams(matrix, levels)
+    noise = spectrum.noise + sum(own.left_out for own in levels)
+    solved, root, noise = _solve_with_best_noise(matrix, noise, part)
+    return Mean(solved, root, spectrum.coefficients(rows.inputs, solved), noise)
 
 
-def _solve_with_best_noise(matrix: Floats, noises: Floats, part: Part) -> tuple[Floats, Floats]:
+def _solve_with_best_noise(
+    matrix: Floats, noise: float, part: Part
+) -> tuple[Floats, Floats, float]:
     """The waves only approximate the covariance, which can act like more noise."""
+    noises = noise / part.rows.weights
     best = solve(matrix, noises, part.rows.targets)
     for _ in range(3):
-        misses, noise = part.errors(*best), (best[0] * noises[:, None])[: part.typical]
+        misses, left = part.errors(*best), (best[0] * noises[:, None])[: part.typical]
         # Noise that makes up most of the error is already large enough.
-        if (np.sqrt(np.mean(noise**2, axis=0)) >= misses / 2).all():
+        if (np.sqrt(np.mean(left**2, axis=0)) >= misses / 2).all():
             break
-        noises = noises * (100 if noises.mean() < 1e-7 else 6)
+        noises = noises * (factor := 100 if noises.mean() < 1e-7 else 6)
         trial = solve(matrix, noises, part.rows.targets)
         if part.errors(*trial).sum() >= misses.sum():
             break
-        best = trial
-    return best
+        best, noise = trial, noise * factor
+    return *best, noise

@@ -10,7 +10,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.fitting.kriging.covariance import Covariance, leave_one_out_errors, solve
-from gvpnet.fitting.kriging.levels import LevelWaves, add_levels
+from gvpnet.fitting.kriging.levels import LevelWaves, add_grams
 from gvpnet.fitting.kriging.likelihood import Block
 from gvpnet.fitting.kriging.spectrum import Spectrum
 
@@ -29,6 +29,7 @@ class Mean:
     solved: Floats
     root: Floats
     coefficients: list[Floats]
+    noise: float
 
 
 def distilled(
@@ -44,7 +45,8 @@ def distilled(
     if len(inputs) > _MOST_ROWS:
         return direct
     matrix = covariance.matrix(inputs, rows.ranks, spectrum.n_jobs)
-    noise = add_levels(matrix, levels) + covariance.noise
+    add_grams(matrix, levels)
+    noise = covariance.noise + sum(own.left_out for own in levels)
     solved, root = solve(matrix, noise / rows.weights, rows.targets)
     errors = leave_one_out_errors((solved, root))
     rival = leave_one_out_errors((direct.solved, direct.root))
@@ -58,7 +60,7 @@ def distilled(
     strays = np.sqrt(np.mean((learned - checked) ** 2, axis=0))
     if _ratio(strays, errors) > _MOST_STRAY or _ratio(np.hypot(errors, strays), rival) > 1:
         return direct
-    return Mean(solved, root, coefficients)
+    return Mean(solved, root, coefficients, noise)
 
 
 def made_up_rows(inputs: Floats, count: int, rng: np.random.Generator) -> Floats:

@@ -11,17 +11,21 @@ import numpy as np
 
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.groups.grouping import SPACING, end_to_end
-from gvpnet.fitting.kriging.covariance import Covariance, OfLevels
+from gvpnet.fitting.kriging.covariance import Covariance
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.waves import Plan, Waves
+from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.network import Term
 
 _MOST_VALUES = 400_000
 """In knots times outputs, for all the categories."""
 _USUAL_KNOTS = 32
+"""Of one level's curve."""
 _FEWEST_DIRECTIONS, _DIRECTIONS_PER_INPUT, _MOST_DIRECTIONS = 4, 12, 96
 _WAVES = 512
-_LOOSENINGS = 4
+_MARGIN = 0.15
+"""Of the rows' range along a direction. The box's corners lie much further, and would cost knots."""
+_COARSENINGS = 4
 
 
 @dataclass(frozen=True)
@@ -33,74 +37,100 @@ class LevelWaves:
     effect_variance: float
     waves: Waves
     left_out: float
-    """The scale's variance that the waves lack."""
+    """The scale's variance that the waves lack, which counts as noise."""
 
     @classmethod
     def draw(
-        cls, part: Part, category: int, own: OfLevels, noise: float, rng: np.random.Generator
+        cls, part: Part, covariance: Covariance, category: int, rng: np.random.Generator
     ) -> "LevelWaves":
-        inputs = part.rows.inputs
+        own, inputs = covariance.levels[category], part.rows.inputs
         most = min(_DIRECTIONS_PER_INPUT * inputs.shape[1], _MOST_DIRECTIONS)
-        count = np.clip(_room(part, category) // _USUAL_KNOTS, _FEWEST_DIRECTIONS, most)
-        waves = Waves.draw(own.scale, noise, Plan(int(count), _WAVES), inputs, rng)
+        count = int(np.clip(_room(part, category) // _USUAL_KNOTS, _FEWEST_DIRECTIONS, most))
+        waves = Waves.draw(own.scale, covariance.noise, Plan(count, _WAVES), inputs, rng)
         return cls(part, category, own.effect, waves, max(own.scale.variance - waves.variance, 0.0))
 
-    def add_gram(self, matrix: Floats) -> None:
-        """Add the covariance between the part's rows."""
-        for _, rows, features in self._by_level():
-            matrix[np.ix_(rows, rows)] += features @ features.T + self.effect_variance
-
-    def terms(self, solved: Floats, placed: Floats, tolerance: Floats) -> list[Term]:
-        """``placed`` takes the part's outputs to the table's standardised ones."""
-        frame = self.part.problem.frame
-        column, count = frame.task.codes[self.category], _level_count(self.part, self.category)
-        effects = np.zeros((count, solved.shape[1]))
-        heights = np.zeros((2 * self.waves.amplitudes.size, *effects.shape))
-        for level, rows, features in self._by_level():
-            effects[level] = self.effect_variance * solved[rows].sum(axis=0)
-            heights[:, level] = features.T @ solved[rows]
-        starts = SPACING * (np.arange(count) - frame.box.origin[column])
-        terms = []
-        for loadings, knots, values in self._curves(heights, tolerance):
-            values = values.reshape(len(knots), count, -1)
-            effects += (means := values.mean(axis=0))
-            if np.abs(values - means).max() > tolerance.min():
-                direction, offset = frame.direction(loadings / (width := np.ptp(knots)))
-                direction[column] = SPACING
-                curves = (values - means).swapaxes(0, 1) @ placed * frame.target_scales
-                terms.append(end_to_end(direction, starts, knots / width + offset, curves, "detail"))
-        with_unseen = np.pad(effects @ placed * frame.target_scales, [(1, 0), (0, 0)])
-        return [frame.level_term(column, with_unseen), *terms]
-
-    def _by_level(self) -> Iterator[tuple[int, Ints, Floats]]:
-        """Each level's code, rows and features."""
+    def by_level(self) -> Iterator[tuple[int, Ints, Floats]]:
+        """Each level's code, its rows among the part's, and their features."""
         block = self.part.rows
         for level in np.unique(codes := block.codes[self.category]).tolist():
             rows = np.flatnonzero(codes == level)
             yield level, rows, self.waves.features(block.inputs[rows])
 
-    def _curves(self, heights: Floats, tolerance: Floats) -> list[tuple[Floats, Floats, Floats]]:
-        """With every level as outputs of their own, and as finely as there is room for."""
-        reaches, room = self.part.reach(self.waves.directions), _room(self.part, self.category)
+    def grams(self) -> Iterator[tuple[Ints, Floats]]:
+        """Each level's rows, and the covariance between them."""
+        for _, rows, features in self.by_level():
+            yield rows, features @ features.T + self.effect_variance
+
+    def curves(self, heights: Floats, tolerance: Floats) -> list[tuple[Floats, Floats, Floats]]:
+        """As ``Waves.unit_curves``, with levels for outputs, and as finely as there is room for."""
+        along, room = (
+            self.part.rows.inputs @ self.waves.directions.T,
+            _room(self.part, self.category),
+        )
+        margins = _MARGIN * np.ptp(along, axis=0)
+        reaches = np.column_stack([along.min(axis=0) - margins, along.max(axis=0) + margins])
         tolerance, heights = np.tile(tolerance, heights.shape[1]), heights.reshape(len(heights), -1)
-        for _ in range(_LOOSENINGS):
+        for _ in range(_COARSENINGS):
             curves = list(self.waves.unit_curves(heights, reaches, tolerance))
             if (knots := sum(len(own) for _, own, _ in curves)) <= room:
                 break
-            tolerance = tolerance * (1.1 * knots / room) ** 2
+            tolerance = tolerance * (1.1 * knots / max(room, 1)) ** 2
         return curves
 
 
-def draw_levels(part: Part, covariance: Covariance, rng: np.random.Generator) -> list[LevelWaves]:
-    numbered = enumerate(covariance.levels)
-    return [LevelWaves.draw(part, number, own, covariance.noise, rng) for number, own in numbered]
+@dataclass(frozen=True)
+class LevelMean:
+    levels: LevelWaves
+    solved: Floats
+    """Shape (the part's rows, its outputs)."""
+    noise: float
+    """The variance that it was solved with."""
+
+    def strays(self, rows: Chunk, tolerance: Floats) -> Floats:
+        """Shape (rows, outputs): what the curves' straight pieces add to the waves at these rows."""
+        own, frame, heights = self.levels, self.levels.part.problem.frame, self._coefficients()[1]
+        inputs, codes = rows.features[: frame.n_mixed].T, frame.codes(rows)[own.category]
+        strays = np.zeros((len(rows), heights.shape[2]))
+        for level in np.unique(codes):
+            strays[codes == level] -= own.waves.features(inputs[codes == level]) @ heights[:, level]
+        for loadings, knots, values in own.curves(heights, tolerance):
+            places = np.interp(inputs @ loadings, knots, np.arange(len(knots))) + codes * len(knots)
+            curves = values.reshape(len(knots), *heights.shape[1:]).T.reshape(len(strays.T), -1)
+            strays += np.transpose([np.interp(places, np.arange(len(c)), c) for c in curves])
+        return strays
+
+    def terms(self, placed: Floats, tolerance: Floats) -> list[Term]:
+        """``placed`` takes the part's outputs to the table's standardised ones."""
+        frame = self.levels.part.problem.frame
+        column, (effects, heights) = frame.task.codes[self.levels.category], self._coefficients()
+        starts = SPACING * (np.arange(len(effects)) - frame.box.origin[column])
+        terms, to_targets = [], placed * frame.target_scales
+        for loadings, knots, values in self.levels.curves(heights, tolerance):
+            curves = values.reshape(len(knots), *effects.shape)
+            effects += (means := curves.mean(axis=0))
+            if (np.abs(curves - means) > tolerance).any():
+                direction, offset = frame.direction(loadings / (width := np.ptp(knots)))
+                direction[column], curves = SPACING, (curves - means).swapaxes(0, 1) @ to_targets
+                terms.append(
+                    end_to_end(direction, starts, knots / width + offset, curves, "detail")
+                )
+        return [frame.level_term(column, np.pad(effects @ to_targets, [(1, 0), (0, 0)])), *terms]
+
+    def _coefficients(self) -> tuple[Floats, Floats]:
+        """Effects of shape (levels, outputs), and heights of shape (features, levels, outputs)."""
+        own, solved = self.levels, self.solved
+        effects = np.zeros((_level_count(own.part, own.category), solved.shape[1]))
+        heights = np.zeros((2 * own.waves.amplitudes.size, *effects.shape))
+        for level, rows, features in own.by_level():
+            effects[level] = own.effect_variance * solved[rows].sum(axis=0)
+            heights[:, level] = features.T @ solved[rows]
+        return effects, heights
 
 
-def add_levels(matrix: Floats, levels: list[LevelWaves]) -> float:
-    """Add their covariance between the rows, and return the variance that they leave to noise."""
+def add_grams(matrix: Floats, levels: list[LevelWaves]) -> None:
     for own in levels:
-        own.add_gram(matrix)
-    return sum(own.left_out for own in levels)
+        for rows, gram in own.grams():
+            matrix[np.ix_(rows, rows)] += gram
 
 
 def _level_count(part: Part, category: int) -> int:

@@ -26,6 +26,8 @@ from gvpnet.kernels.threads import map_threads
 _ONE_BLOCK_ROWS = 420
 _BLOCK_ROWS = 320
 _MOST_BLOCKS = 4
+_FEWEST_OF_A_LEVEL, _MOST_OF_A_LEVEL = 4, 40
+"""In rows."""
 
 
 @dataclass(frozen=True)
@@ -40,15 +42,22 @@ class Block:
     """The rows' levels, in each category that has many."""
 
     def split(self, size: int = _BLOCK_ROWS, most: int = _MOST_BLOCKS) -> list["Block"]:
-        """A few blocks of neighbours, from all over these rows."""
-        rows = np.arange(len(self.weights))
+        """A few blocks of neighbours, or of whole levels, from all over these rows."""
+        rows: Ints = np.arange(len(self.weights))
+        if by_level := self.codes and len(rows) > _ONE_BLOCK_ROWS:
+            rows = _level_by_level(self.codes[self.leading_category()])
         count = 1 if len(rows) <= _ONE_BLOCK_ROWS else -(-len(rows) // size)
-        if self.codes:  # Whole levels, as only two rows of one can show what it adds.
-            parts = np.array_split(np.argsort(max(self.codes, key=np.ptp), kind="stable"), count)
-        else:
-            parts = _neighbourhoods(self.ranks, rows, count)
+        parts = (
+            np.array_split(rows, count) if by_level else _neighbourhoods(self.ranks, rows, count)
+        )
         chosen = np.linspace(0, count - 1, min(count, most)).round().astype(int)
         return [self.take(parts[index]) for index in chosen]
+
+    def leading_category(self) -> int:
+        """The one with the most levels, of those that give a level a few rows."""
+        counts = np.array([len(np.unique(codes)) for codes in self.codes])
+        full = _FEWEST_OF_A_LEVEL * counts <= len(self.weights)
+        return int(np.argmax(counts * full) if full.any() else counts.argmin())
 
     def take(self, rows: Ints | slice) -> "Block":
         arrays = self.inputs[rows], self.ranks[rows], self.targets[rows], self.weights[rows]
@@ -68,6 +77,12 @@ class Block:
         columns = self.ranks.T.astype(np.float32)
         gaps = np.subtract(columns[:, :, None], columns[:, None], order="C")
         return np.subtract(1, np.abs(gaps, out=gaps), out=gaps).reshape(len(columns), -1)
+
+
+def _level_by_level(codes: Ints) -> Ints:
+    """Only rows of one level show what it adds, and only several levels show what they share."""
+    rows = np.argsort(codes, kind="stable")
+    return rows[np.arange(len(rows)) - codes[rows].searchsorted(codes[rows]) < _MOST_OF_A_LEVEL]
 
 
 def _neighbourhoods(points: Floats, rows: Ints, count: int) -> list[Ints]:

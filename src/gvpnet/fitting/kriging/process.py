@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gvpnet._types import Floats
+from gvpnet.fitting.kriging.levels import LevelMean
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.tuning import Tuning
 from gvpnet.fitting.smooth.problem import Problem
@@ -38,8 +39,7 @@ class Process:
     """Shape (outputs,): the RMSE to expect on new rows, over that of the held-out predictions."""
     replaces: bool = False
     """Whether it takes the network's place, whatever the held-out rows say."""
-    levels: Sequence[Callable[[Floats, Floats], list[Term]]] = ()
-    """For each category with many levels: ``LevelWaves.terms``, given the solution."""
+    levels: Sequence[LevelMean] = ()
 
     @classmethod
     def of(
@@ -50,10 +50,12 @@ class Process:
         solved: Floats,
         held_out: Floats,
         errors: Floats,
+        levels: Sequence[LevelMean] = (),
     ) -> "Process":
         """From the part's solution and its folds' predictions, each of shape (rows, outputs)."""
         rough = part.rough_curves(tuning.covariance, solved)
-        return cls.tuned(part, tuning, scales, rough, held_out.T, errors)._completed()
+        process = cls.tuned(part, tuning, scales, rough, held_out.T, errors)
+        return replace(process, levels=levels)._completed()
 
     @classmethod
     def tuned(
@@ -71,7 +73,7 @@ class Process:
     def terms(self, shares: Floats) -> tuple[Floats, list[Term]]:
         """An intercept and terms, in all the table's outputs, that add ``shares`` of its own."""
         frame = self.part.problem.frame
-        tolerance = _SHARE_OF_ERROR * self.errors + 1e-9
+        tolerance = self._tolerance
         intercept, terms = np.zeros(len(shares)), []
         parts = [
             (*curve, kind)
@@ -88,19 +90,34 @@ class Process:
             intercept += (level := values.mean(axis=0))
             terms.append(frame.term(loadings, knots, (values - level) @ placed, kind))
         for of_levels in self.levels:
-            terms += of_levels(shares[:, None] * placed, tolerance)
+            terms += of_levels.terms(shares[:, None] * placed, tolerance)
         return intercept @ placed * frame.target_scales, terms
+
+    @property
+    def _tolerance(self) -> Floats:
+        return _SHARE_OF_ERROR * self.errors + 1e-9
+
+    def as_traced(self) -> "Process":
+        """Count in the held-out predictions what the levels' curves lose by their few knots."""
+        if not self.levels:
+            return self
+        rows = self.part.problem.all_judges()
+        strays = sum(own.strays(rows, self._tolerance) for own in self.levels)
+        return replace(self, held_out=self.held_out + np.transpose(strays))
 
     def _completed(self) -> "Process":
         """Add the predictions of the table's leading rows, where the part lacks them."""
-        problem, frame = self.part.problem, self.part.problem.frame
-        if not (unseen := problem.folds[-1].stop - self.held_out.shape[1]):
+        if not (unseen := self.part.problem.folds[-1].stop - self.held_out.shape[1]):
             return self
+        return replace(self, held_out=np.hstack([self.predictions(unseen), self.held_out]))
+
+    def predictions(self, count: int) -> Floats:
+        """Shape (outputs, count): what its terms give for the table's leading rows."""
+        problem, frame = self.part.problem, self.part.problem.frame
         (intercept, terms), box = self.terms(np.ones(len(self.errors))), frame.box
         network = Network(intercept + frame.target_means, terms, box.lower, box.upper, box.origin)
-        predicted = network.predict(problem.table.take(slice(unseen)).inputs, problem.n_jobs)
-        leading = frame.standardised(predicted.reshape(unseen, -1))[self.part.outputs]
-        return replace(self, held_out=np.hstack([leading, self.held_out]))
+        predicted = network.predict(problem.table.take(slice(count)).inputs, problem.n_jobs)
+        return frame.standardised(predicted.reshape(count, -1))[self.part.outputs]
 
     def held_out_errors(self) -> Floats:
         return self.part.problem.errors_of(self.held_out, self.part.outputs)
@@ -120,7 +137,7 @@ class Kriging:
 
     @classmethod
     def of(cls, problem: Problem, found: Sequence[Process | None]) -> "Kriging | None":
-        if not (processes := [process for process in found if process]):
+        if not (processes := [process.as_traced() for process in found if process]):
             return None
         count = problem.frame.form.outputs
         held_out = np.zeros((count, problem.folds[-1].stop))

@@ -4,21 +4,21 @@ from collections.abc import Callable
 from functools import partial
 
 from gvpnet._types import Floats
-from gvpnet.fitting.kriging import by_cases, by_fans, by_waves, forms
+from gvpnet.fitting.kriging import by_cases, by_fans, by_levels, by_waves, forms
 from gvpnet.fitting.kriging.output_groups import tuned_groups
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Kriging, Process
 from gvpnet.fitting.kriging.tuning import Race, Tuning, tune
 from gvpnet.fitting.local.nearness import Nearness
 from gvpnet.fitting.result import RunOptions
-from gvpnet.fitting.smooth.frame import Frame
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.kernels.team import ahead
 from gvpnet.kernels.threads import map_threads
 
 _FEWEST_ROWS = 8
 MOST_INPUTS = 40
-_MOST_CODES = 4
+_MOST_CODES, _MOST_LEVELS = 4, 5000
+"""Categories with many levels, and all their levels times the outputs."""
 _MOST_ROWS_SIDE_BY_SIDE = 1000
 """Longer fits share their own work between threads, and two at once would double the memory."""
 _TINY_ERROR = 0.01
@@ -31,11 +31,7 @@ _LONG_RACE = 3.0
 def suits_whole(problem: Problem) -> bool:
     """Whether the table is short enough for a process of all its rows, whatever its noise."""
     short = _FEWEST_ROWS <= len(problem.table) <= by_waves.MOST_ROWS
-    if codes := problem.frame.task.codes:
-        frame = problem.frame.ignoring(_frequent_levels(problem))
-        suits = frame.n_mixed and len(codes) <= _MOST_CODES and problem.table.cases is None
-        return bool(short and not problem.source and suits) and _is_narrow_regression(frame)
-    return short and not problem.source and is_plain_regression(problem)
+    return short and not problem.source and suits_a_process(problem)
 
 
 def begin_process(problem: Problem, seed: int) -> Callable[[Floats], Kriging | None]:
@@ -44,9 +40,7 @@ def begin_process(problem: Problem, seed: int) -> Callable[[Floats], Kriging | N
     That takes a rival's RMSE on each output, and gives None if there is no hope of coming near.
     The answer does not depend on how far the fit had got.
     """
-    if problem.frame.task.codes:
-        problem = problem.ignoring(_frequent_levels(problem))
-    race, part = Race(), Part.of(problem, by_waves.MOST_ROWS)
+    race, part = Race(), Part.of(_as_read(problem), by_waves.MOST_ROWS)
     if part.cases is not None:
         return partial(_of_cases, part, seed)
     if len(part.outputs) > 1:  # Their groups depend on the rival.
@@ -75,16 +69,19 @@ def process_of_long_table(
     With only some of the rows, it can win only where the errors are not all noise: where
     neighbours' are alike, or they are tiny.
     """
-    if len(problem.table) <= by_waves.MOST_ROWS or not is_plain_regression(problem):
+    if len(problem.table) <= by_waves.MOST_ROWS or not suits_a_process(problem):
         return None
     rival = problem.errors_of(held_out)
     least = rival[problem.frame.target_scales > 0].min()
     likely = least < _TINY_ERROR or (nearness is not None and nearness.is_strong)
     in_cases, short = problem.table.cases is not None, len(problem.table) <= by_fans.MOST_ROWS
-    possible = least < _NOISY_ERROR and (nearness or short or in_cases)
+    coded = problem.frame.task.codes
+    possible = least < _NOISY_ERROR and (nearness or short or in_cases or coded)
     if not (likely or possible):
         return None
     options.progress("Fitting a Gaussian process", 0.89)
+    if coded:
+        return Kriging.of(problem, by_levels.fit_by_levels(_as_read(problem), options.seed, rival))
     if in_cases:
         return _of_cases(Part.of(problem, by_waves.MOST_ROWS), options.seed, rival)
     groups = tuned_groups(Part.of(problem, by_fans.MOST_ROWS), _LONG_RACE * rival)
@@ -105,15 +102,22 @@ def _of_cases(whole: Part, seed: int, rival: Floats) -> Kriging | None:
     return Kriging.of(whole.problem, [by_cases.fit_cases(*own, seed, rival) for own in groups])
 
 
-def is_plain_regression(problem: Problem) -> bool:
-    return _is_narrow_regression(problem.frame) and not problem.frame.task.codes
+def suits_a_process(problem: Problem) -> bool:
+    task, form = problem.frame.task, problem.frame.form
+    if task.codes:
+        levels = form.level_counts.sum() * form.outputs
+        if (
+            len(task.codes) > _MOST_CODES
+            or levels > _MOST_LEVELS
+            or problem.table.cases is not None
+        ):
+            return False
+    narrow = 0 < _as_read(problem).frame.n_mixed <= MOST_INPUTS
+    return narrow and not (task.classify or task.monotone)
 
 
-def _is_narrow_regression(frame: Frame) -> bool:
-    return frame.n_mixed <= MOST_INPUTS and not (frame.task.classify or frame.task.monotone)
-
-
-def _frequent_levels(problem: Problem) -> set[int]:
-    """The indicators that a category with a code has too. The process treats all levels alike."""
+def _as_read(problem: Problem) -> Problem:
+    """A process treats a category's many levels alike, so it ignores the frequent ones' marks."""
     task = problem.frame.task
-    return {one for inputs in task.categories if inputs[-1] in task.codes for one in inputs}
+    marks = {one for inputs in task.categories if inputs[-1] in task.codes for one in inputs}
+    return problem.ignoring(marks) if marks else problem

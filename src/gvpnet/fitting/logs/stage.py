@@ -10,7 +10,7 @@ from gvpnet._types import Bools, Floats
 from gvpnet.fitting.kriging.by_waves import MOST_ROWS
 from gvpnet.fitting.kriging.part import Part
 from gvpnet.fitting.kriging.process import Kriging, Process
-from gvpnet.fitting.kriging.stage import is_plain_regression
+from gvpnet.fitting.kriging.stage import suits_a_process
 from gvpnet.fitting.logs.grids import NEARLY_FULL, gap_between_levels, grid_fullness, grid_teacher
 from gvpnet.fitting.logs.scales import from_zero, possible_logs
 from gvpnet.fitting.logs.screening import Choice, choose_scales
@@ -47,8 +47,8 @@ def process_in_logs(
 ) -> Kriging | None:
     """For the outputs on which that promises to beat the network, by its held-out predictions."""
     frame = problem.frame
-    fits = frame.n_mixed > 1 and frame.form.outputs <= _MOST_OUTPUTS
-    if not (fits and is_plain_regression(problem) and len(problem.table) >= _FEWEST_ROWS):
+    fits = frame.n_mixed > 1 and frame.form.outputs <= _MOST_OUTPUTS and not frame.task.codes
+    if not (fits and suits_a_process(problem) and len(problem.table) >= _FEWEST_ROWS):
         return None
     whole, rivals = Part.of(problem, MOST_ROWS), problem.errors_of(held_out)
     lower, upper = frame.corners
