@@ -18,6 +18,7 @@ SUITES = {
     "tables": True,
     "surrogates": False,
     "cases": False,
+    "levels": False,
     "sparse": False,
     "large": False,
     "gvp": False,

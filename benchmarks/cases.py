@@ -18,7 +18,7 @@ from benchmarks.trials import rmse
 
 _MOST_KRIGING_ROWS = 5000
 _NEW_ROWS = 4000
-_FUNCTIONS = [*OVER_TIME, *(f for f, (lower, _) in RANGES.items() if 5 <= len(lower) <= 7)]
+FUNCTIONS = [*OVER_TIME, *(f for f, (lower, _) in RANGES.items() if 5 <= len(lower) <= 7)]
 
 
 class Design(NamedTuple):
@@ -53,7 +53,7 @@ def run(args: argparse.Namespace) -> str:
                 {"function": function.__name__} | design._asdict(),
                 partial(_measure, function, design, args.seed),
             )
-            for function in _FUNCTIONS
+            for function in FUNCTIONS
         ]
         lines.append([*design, *_summary(found)])
     header = ["Cases", "Rows in each", "Noise of a row", "Of a case"]
@@ -63,9 +63,7 @@ def run(args: argparse.Namespace) -> str:
 
 
 def _summary(found: list[records.Record]) -> list[float]:
-    def of(name: str) -> np.ndarray:
-        return np.array([one.get(name, np.nan) for one in found])
-
+    of = partial(records.column, found)
     plain, process, trees = (of("cases") / of(rival) for rival in ("plain", "kriging", "lightgbm"))
     return [
         *(geometric_mean(plain), geometric_mean(process), process.max(), geometric_mean(trees)),

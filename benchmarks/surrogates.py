@@ -168,11 +168,8 @@ def _over_functions(
     """Each one's RMSE over kriging's, and the mean coverage in percent."""
     record = partial(records.measure, args.results / "surrogates")
     found = [record({"function": f.__name__} | key, partial(measure, f)) for f in functions]
-    ours, theirs, covered = (
-        np.array([one.get(name, np.nan) for one in found])
-        for name in ("ours", "kriging", "coverage")
-    )
-    return ours / theirs, 100 * covered.mean()
+    of = partial(records.column, found)
+    return of("ours") / of("kriging"), 100 * of("coverage").mean()
 
 
 def kriging(X: np.ndarray, y: np.ndarray) -> Pipeline:

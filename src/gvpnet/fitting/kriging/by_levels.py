@@ -20,6 +20,7 @@ from gvpnet.fitting.smooth.problem import Problem
 _MOST_ROWS, _MOST_ROWS_OF_A_LEVEL = 50_000, 1000
 _NOISES = 6.0 ** np.arange(-2, 2)
 """Over the sample's, which also covers what its fewer rows cannot resolve."""
+_TELLING_ROWS = 100
 
 
 def fit_by_levels(problem: Problem, seed: int, rival: Floats) -> list[Process]:
@@ -44,11 +45,19 @@ def _fit(whole: Part, tuning: Tuning, category: int, seed: int) -> Process:
     held_out += shared[: whole.folds[-1].stop]
     errors = np.array([whole.problem.errors_of(trial.T, whole.outputs) for trial in held_out])
     best = int(np.log(errors + 1e-300).sum(axis=1).argmin())
-    seen = slice(len(whole) - len(sample), None)  # By the shared part, which would flatter them.
-    held_out[best, seen] = process.held_out.T[seen]
+    unseen = len(whole) - len(sample)  # The shared part would flatter the rest.
+    held_out[best, unseen:] = process.held_out.T[unseen:]
+    ratio = process.error_ratio * _gain_over_sample(whole, held_out[best], unseen)
     levels = [*others, LevelMean(own, solved[best], noises[best])]
-    process = replace(process, held_out=held_out[best].T, levels=levels)
+    process = replace(process, held_out=held_out[best].T, error_ratio=ratio, levels=levels)
     return replace(process, errors=np.minimum(process.errors, process.held_out_errors()))
+
+
+def _gain_over_sample(whole: Part, held_out: Floats, unseen: int) -> Floats:
+    """The leading rows show how much less the whole table's fit errs than the sample's."""
+    misses = np.abs(whole.rows.targets[: len(held_out)] - held_out)
+    gain = misses[:unseen].mean(axis=0) / (misses.mean(axis=0) + 1e-300)
+    return np.minimum(gain, 1.0) ** (unseen / (unseen + _TELLING_ROWS))
 
 
 def _level_by_level(own: LevelWaves, targets: Floats, noises: Floats) -> tuple[Floats, Floats]:

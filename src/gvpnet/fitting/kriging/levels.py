@@ -24,7 +24,7 @@ _USUAL_KNOTS = 32
 _FEWEST_DIRECTIONS, _DIRECTIONS_PER_INPUT, _MOST_DIRECTIONS = 4, 12, 96
 _WAVES = 512
 _MARGIN = 0.15
-"""Of the rows' range along a direction. The box's corners lie much further, and would cost knots."""
+"""Of the rows' range along a direction. The box's corners would cost many more knots."""
 _COARSENINGS = 4
 
 
@@ -87,7 +87,7 @@ class LevelMean:
     """The variance that it was solved with."""
 
     def strays(self, rows: Chunk, tolerance: Floats) -> Floats:
-        """Shape (rows, outputs): what the curves' straight pieces add to the waves at these rows."""
+        """Shape (rows, outputs): what the curves' straight pieces add to the waves there."""
         own, frame, heights = self.levels, self.levels.part.problem.frame, self._coefficients()[1]
         inputs, codes = rows.features[: frame.n_mixed].T, frame.codes(rows)[own.category]
         strays = np.zeros((len(rows), heights.shape[2]))
