@@ -104,7 +104,7 @@ def test_the_optimum_is_sought_in_every_level():
 
 @pytest.mark.parametrize("extrapolation", ["flat", "linear"])
 def test_an_unseen_level_is_near_the_mean_of_the_known_ones(extrapolation):
-    X, truth = alloys(30, 1)
+    X = alloys(30, 1)[0]
     X = X.assign(load=700.0, heat=300.6)
     model = fitted().model_
     model = replace(model, network=replace(model.network, extrapolation=extrapolation))

@@ -61,6 +61,12 @@ def test_version_1_reads_categories_gaps_and_dates_as_it_always_did():
         assert classes.predict(rows).tolist() == expected["labels"]
 
 
+def test_version_1_widens_intervals_between_levels_as_it_always_did():
+    expected = json.loads(VERSION_1.with_name("version1-grid.json").read_text())
+    model = load(VERSION_1.with_name("version1-grid.gvp"))
+    assert_allclose(model.predict_interval(expected["rows"]), expected["intervals"], rtol=1e-12)
+
+
 def test_version_2_predicts_as_it_always_did():
     expected = json.loads(VERSION_1.with_name("version2.json").read_text())
     model = load(VERSION_1.with_name("version2.gvp"))

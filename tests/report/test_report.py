@@ -42,6 +42,7 @@ def numbers(rows, columns):
 
 def problem(name):
     X, y = mixed(120)
+    grid = pl.DataFrame({"a": np.arange(30.0) % 5, "b": np.arange(30.0) // 5})
     pursuit = gvpnet.ProjectionPursuitRegressor
     classifier = gvpnet.ProjectionPursuitClassifier(n_terms=1)
     labels = np.array(["<low>", "mid", "$high"])[np.digitize(y, [0.9, 1.7])]
@@ -54,6 +55,7 @@ def problem(name):
         "outputs": (pursuit(n_terms=2), X, pl.DataFrame({"y": y, "_z": 9 * y**2, "c": y * 0 + 1})),
         "constant": (gvpnet.ParallelGVPRegressor(), X, y * 0 + 3.5),
         "one column": (pursuit(n_terms=1, extrapolation="error"), *numbers(60, 1)),
+        "grid": (pursuit(n_terms=2), grid, np.sin(grid["a"] * grid["b"] / 4)),
         "100 columns": (pursuit(n_terms=1), *numbers(250, 100)),
     }[name]
 
@@ -129,6 +131,7 @@ def values(page, selector, key="value"):
         "outputs",
         "constant",
         "one column",
+        "grid",
         "100 columns",
     ],
 )
@@ -139,7 +142,7 @@ def test_what_if_agrees_with_the_model(name, visit):
     assert "include training rows" in page.inner_text("header")
     assert sorted(page.locator(".input > bdi").all_text_contents()) == sorted(X.columns)
     rows = X[:3] if X.columns != NAMES else pl.concat([X[:2], mixed(8, seed=5)[0]])
-    for row in rows.iter_slices(1):
+    for row in (rows + 0.3 if name == "grid" else rows).iter_slices(1):
         enter(page, row)
         expected = model.predict_proba(row) if model.classes else model.predict(row)
         assert values(page, "#answers [data-value]") == pytest.approx(expected.ravel(), abs=1e-4)

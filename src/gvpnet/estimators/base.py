@@ -20,7 +20,7 @@ from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators import scoring, validation
 from gvpnet.estimators.advice import far_value_notes, gross_miss_notes, level_end_notes
 from gvpnet.estimators.cases import label_notes, number_cases, require_cases_suit
-from gvpnet.estimators.design_notes import design_notes
+from gvpnet.estimators.designs import with_design
 from gvpnet.estimators.evidence import describe_columns, documented_model
 from gvpnet.estimators.labels import Targets, class_targets
 from gvpnet.fitting.result import Fit, Progress, RunOptions, Sample, Task
@@ -187,8 +187,8 @@ class NetworkEstimator(BaseEstimator):
             reference = described()(model)
         notes = (*model.notes, *gross_miss_notes(model, fit.far))
         notes += level_end_notes(model, sample, fit.far)
-        notes += design_notes(model, sample.inputs) if sample.cases is None else ()
-        self.model_ = replace(model, notes=notes, reference=reference)
+        model = replace(model, notes=notes, reference=reference)
+        self.model_ = with_design(model, sample.inputs, in_cases=sample.cases is not None)
         return fit
 
     def _targets(self, y: Any, weights: Floats) -> Targets:

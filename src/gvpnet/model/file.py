@@ -138,7 +138,9 @@ def _header(model: Model) -> dict[str, Any]:
 
 
 def _intervals_header(intervals: Intervals) -> dict[str, Any]:
-    return _network_header(intervals.scale) | ({"widens": True} if intervals.widens else {})
+    between = intervals.between and _network_header(intervals.between)
+    optional = {"widens": intervals.widens, "between": between}
+    return _network_header(intervals.scale) | {key: own for key, own in optional.items() if own}
 
 
 def _network_header(network: Network) -> dict[str, Any]:
@@ -160,6 +162,8 @@ def _arrays(model: Model) -> dict[str, Floats]:
     if model.intervals is not None:
         arrays |= _network_arrays(model.intervals.scale, "intervals")
         arrays["intervals/scores"] = model.intervals.scores
+        if model.intervals.between is not None:
+            arrays |= _network_arrays(model.intervals.between, "intervals/between")
     for folder, record in ("training", model.training), ("calibration", model.calibration):
         for field in fields(record):
             if isinstance(value := getattr(record, field.name), np.ndarray):
@@ -228,11 +232,7 @@ def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
     )
     intervals = None
     if described := header["intervals"]:
-        scale = _network(
-            described, partial(_array, archive), "intervals", inputs + outputs, outputs
-        )
-        scores = _array(archive, "intervals/scores", len(weights), outputs)
-        intervals = Intervals(scale, scores, widens=described.get("widens") is True)
+        intervals = _intervals(described, partial(_array, archive), len(weights), inputs, outputs)
     reference = header.get("reference")
     return Model(
         network=network,
@@ -245,6 +245,18 @@ def _model(header: dict[str, Any], archive: zipfile.ZipFile) -> Model:
         classes=classes,
         intervals=intervals,
         reference=reference and read_reference(reference, "reference", partial(_array, archive)),
+    )
+
+
+def _intervals(
+    header: dict[str, Any], read: Callable[..., Floats], rows: int, inputs: int, outputs: int
+) -> Intervals:
+    between = header.get("between")
+    return Intervals(
+        scale=_network(header, read, "intervals", inputs + outputs, outputs),
+        scores=read("intervals/scores", rows, outputs),
+        widens=header.get("widens") is True,
+        between=_network(between, read, "intervals/between", inputs, outputs) if between else None,
     )
 
 

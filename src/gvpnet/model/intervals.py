@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Real
+from statistics import NormalDist
 
 import numpy as np
 
@@ -25,6 +26,8 @@ class Intervals:
     """Shape (calibration rows, outputs): each absolute error over a scale fitted without it."""
     widens: bool = False
     """Whether to allow for unseen levels. A model that was saved without this keeps its answers."""
+    between: Network | None = None
+    """Each term is the standard error that one input adds between its few levels."""
 
     def multiples(self, weights: Floats, coverage: float) -> Floats:
         """For each output, how many scales an interval reaches to either side."""
@@ -47,6 +50,13 @@ class Intervals:
         outputs = np.arange(self.scores.shape[1])
         return self.scores[ranked[ranks, outputs], outputs]
 
+    def reach_between(self, rows: Floats, coverage: float, n_jobs: int | None) -> Floats | float:
+        """How far off each row may be for lying between levels: shape (rows[, outputs])."""
+        if self.between is None:
+            return 0.0
+        errors = self.between.contributions(rows, n_jobs)
+        return normal_multiple(coverage) * np.hypot.reduce(errors, axis=1, initial=0.0)
+
     def around(
         self,
         predictions: Floats,
@@ -62,6 +72,10 @@ class Intervals:
         logs = self.scale.predict(np.column_stack([rows, predictions]), n_jobs)
         reach = np.hypot(multiples * np.exp(logs), extra)
         return np.stack([predictions - reach, predictions + reach], axis=-1)
+
+
+def normal_multiple(coverage: float) -> float:
+    return -NormalDist().inv_cdf((1 - coverage) / 2)
 
 
 def unseen_level_reach(

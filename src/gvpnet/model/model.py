@@ -138,9 +138,10 @@ class Model:
 
         def ends(rows: Floats) -> Floats:
             predictions = self.network.predict(rows, n_jobs)
-            extra: Floats | float = 0.0
+            extra = intervals.reach_between(rows, coverage, n_jobs)
             if intervals.widens:
-                extra = unseen_level_reach(self.network, self.columns, rows, coverage, n_jobs)
+                unseen = unseen_level_reach(self.network, self.columns, rows, coverage, n_jobs)
+                extra = np.hypot(extra, unseen)
             return intervals.around(predictions, rows, multiples, extra, n_jobs)
 
         return self._ask(ends, X, n_jobs)

@@ -9,6 +9,7 @@ import numpy as np
 
 from gvpnet._types import Floats
 from gvpnet.errors import InputError
+from gvpnet.model.intervals import normal_multiple
 from gvpnet.network import Network, Term, knot_count, without_kind
 from gvpnet.plots.model_rows import ModelRows, lenient, ranked
 
@@ -46,6 +47,11 @@ def what_if_data(rows: ModelRows) -> tuple[dict[str, Any], list[str]]:
             multiples = model.intervals.multiples(model.calibration.weights, COVERAGE).tolist()
             scale = _packed(model.intervals.scale)
             data["interval"] = {"scale": scale, "multiples": multiples, "coverage": COVERAGE}
+            if (between := model.intervals.between) is not None:
+                data["interval"] |= {
+                    "between": _packed(between),
+                    "normal": normal_multiple(COVERAGE),
+                }
     return data, notes
 
 

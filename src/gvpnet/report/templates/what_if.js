@@ -2,6 +2,7 @@ const byId = (id) => document.getElementById(id);
 const model = JSON.parse(byId("model").textContent);
 const network = new Network(model.network);
 const errorScale = model.interval && new Network(model.interval.scale);
+const between = model.interval?.between && new Network(model.interval.between);
 const DAY = 86400000, MOST_BARS = 8;
 // For each column a number, a level's code, or null for a gap.
 const settings = [];
@@ -92,12 +93,14 @@ function classAnswers(outputs) {
 
 function numberAnswers(outputs, row) {
   const logs = errorScale?.predict([...row, ...outputs]);
+  const doubts = between?.contributions(row) ?? [];
   return outputs.map((value, index) => {
     const answer = element("div", { className: "answer" },
       element("bdi", {}, model.outputs[index]), " = ", element("output", {}, shown(value, 5)));
     answer.dataset.value = value;
     if (logs) {
-      const reach = model.interval.multiples[index] * Math.exp(logs[index]);
+      const reach = Math.hypot(model.interval.multiples[index] * Math.exp(logs[index]),
+        ...doubts.map((doubt) => model.interval.normal * doubt[index]));
       answer.dataset.reach = reach;
       answer.append(element("small", {}, ` ± ${shown(reach, 3)} (${100 * model.interval.coverage}% interval)`));
     }

@@ -47,4 +47,4 @@ def test_an_exact_grid_is_noted_also_beside_a_category_and_with_a_few_runs_missi
     ids=["scattered", "replicated", "survey", "noisy grid", "fine grid", "switches"],
 )
 def test_other_tables_get_neither_note(X, noise):
-    assert "held-out error and the intervals hold" not in notes(X, noise)
+    assert "The held-out error " not in notes(X, noise)
