@@ -14,7 +14,7 @@ from gvpnet import (
     ParallelGVPRegressor,
     ProjectionPursuitRegressor,
 )
-from gvpnet.estimators.cases import number_cases
+from gvpnet.estimators.cases import read_cases
 from gvpnet.estimators.error_scale import _fit_curves
 
 
@@ -89,14 +89,14 @@ def test_threads_and_the_rows_order_change_nothing():
 
 
 def test_cases_of_one_row_each_are_no_cases():
-    assert number_cases(np.arange(9), np.ones(9)) is None
+    assert read_cases(np.arange(9), np.ones(9))[0] is None
 
 
 def test_rows_without_weight_need_no_case_and_a_gap_in_a_table_is_a_value():
     weights = np.array([1, 0, 1, 1, 1.0])
-    assert number_cases(["b", None, "a", "c", "a"], weights).tolist() == [1, 0, 2, 0]
+    assert read_cases(["b", None, "a", "c", "a"], weights)[0].tolist() == [1, 0, 2, 0]
     table = pl.DataFrame({"a": [None, 1, None, 2, None], "b": ["x", "x", "y", "x", "x"]})
-    assert number_cases(table, weights).tolist() == [0, 1, 2, 0]
+    assert read_cases(table, weights)[0].tolist() == [0, 1, 2, 0]
 
 
 @pytest.mark.parametrize(

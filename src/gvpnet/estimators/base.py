@@ -19,7 +19,7 @@ from gvpnet._types import Bools, Floats
 from gvpnet.errors import FitWarning, InputError
 from gvpnet.estimators import scoring, validation
 from gvpnet.estimators.advice import far_value_notes, gross_miss_notes, level_end_notes
-from gvpnet.estimators.cases import label_notes, number_cases, require_cases_suit
+from gvpnet.estimators.cases import read_cases, require_cases_suit
 from gvpnet.estimators.designs import with_design
 from gvpnet.estimators.evidence import describe_columns, documented_model
 from gvpnet.estimators.labels import Targets, class_targets
@@ -96,11 +96,12 @@ class NetworkEstimator(BaseEstimator):
         if parts is None:
             table = validation.training_table(self, X)
             targets = self._targets(y, validation.sample_weights(sample_weight, table.shape[0]))
-            targets = replace(targets, cases=number_cases(cases, targets.weights))
+            numbers, of_cases = read_cases(cases, targets.weights)
+            targets = replace(targets, cases=numbers)
             columns, notes = learn_columns(
                 table, targets.weights, targets.values, options.n_jobs, targets.cases
             )
-            fit = self._fit_table(table, targets, columns, notes + label_notes(cases), options)
+            fit = self._fit_table(table, targets, columns, notes + of_cases, options)
         else:
             fit = self._fit_parts(parts, options)
         for message in fit.warnings:

@@ -28,10 +28,10 @@ def require_cases_suit(method: str, *, streamed: bool) -> None:
         )
 
 
-def number_cases(cases: Any, weights: Floats) -> Ints | None:
-    """Number the cases of the rows that have weight. None if no two rows share one."""
+def read_cases(cases: Any, weights: Floats) -> tuple[Ints | None, tuple[str, ...]]:
+    """Number the cases of the rows that have weight, unless no two share one. Add any notes."""
     if cases is None:
-        return None
+        return None, ()
     kept, (columns, are_labels) = weights > 0, _columns(cases)
     numbers = np.zeros(np.count_nonzero(kept), dtype=np.int64)
     for labels, gaps in columns:
@@ -52,15 +52,13 @@ def number_cases(cases: Any, weights: Floats) -> Ints | None:
             f"The rows form {count} case{'s' * (count > 1)}, and leaving cases out takes at least "
             f"{_FEWEST_CASES}. Add cases, or fit without naming them."
         )
-    return numbers if count < len(numbers) else None
+    notes = _spelling_notes(columns[0][0]) if are_labels else ()
+    return numbers if count < len(numbers) else None, notes
 
 
-def label_notes(cases: Any) -> tuple[str, ...]:
+def _spelling_notes(labels: np.ndarray) -> tuple[str, ...]:
     """A label that is spelled in two ways splits its case between folds."""
-    columns, are_labels = ([], False) if cases is None else _columns(cases)
-    if not are_labels:
-        return ()
-    words = {label for label in columns[0][0].tolist() if isinstance(label, str)}
+    words = {label for label in labels.tolist() if isinstance(label, str)}
     return tuple(spelling_notes("The cases have the labels", sorted(words)))
 
 

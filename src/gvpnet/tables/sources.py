@@ -87,7 +87,9 @@ def open_sheet(name: str, content: Content, sheet: str | None) -> Sheet:
         with open_content(content) as file:
             book = CalamineWorkbook.from_filelike(file)
         sheets = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            title: book.get_sheet_by_name(title, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             for title in book.sheet_names
             if sheet in (None, title)
         }
