@@ -21,6 +21,7 @@ _MOST_ROWS, _MOST_ROWS_OF_A_LEVEL = 50_000, 1000
 _NOISES = 6.0 ** np.arange(-2, 2)
 """Over the sample's, which also covers what its fewer rows cannot resolve."""
 _TELLING_ROWS = 100
+"""A gain that so many rows show is half believed."""
 
 
 def fit_by_levels(problem: Problem, seed: int, rival: Floats) -> list[Process]:

@@ -63,7 +63,7 @@ class Covariance:
     """Shape (inputs,)."""
     noise: float
     levels: tuple[OfLevels, ...] = ()
-    """The methods leave these out."""
+    """No method here adds these, since they need the rows' levels."""
 
     @classmethod
     def of_logs(cls, logs: Floats, categories: int = 0) -> "Covariance":

@@ -63,11 +63,8 @@ class LevelWaves:
 
     def curves(self, heights: Floats, tolerance: Floats) -> list[tuple[Floats, Floats, Floats]]:
         """As ``Waves.unit_curves``, with levels for outputs, and as finely as there is room for."""
-        along, room = (
-            self.part.rows.inputs @ self.waves.directions.T,
-            _room(self.part, self.category),
-        )
-        margins = _MARGIN * np.ptp(along, axis=0)
+        along = self.part.rows.inputs @ self.waves.directions.T
+        margins, room = _MARGIN * np.ptp(along, axis=0), _room(self.part, self.category)
         reaches = np.column_stack([along.min(axis=0) - margins, along.max(axis=0) + margins])
         tolerance, heights = np.tile(tolerance, heights.shape[1]), heights.reshape(len(heights), -1)
         for _ in range(_COARSENINGS):
@@ -80,6 +77,8 @@ class LevelWaves:
 
 @dataclass(frozen=True)
 class LevelMean:
+    """Those waves, fitted."""
+
     levels: LevelWaves
     solved: Floats
     """Shape (the part's rows, its outputs)."""
@@ -94,9 +93,11 @@ class LevelMean:
         for level in np.unique(codes):
             strays[codes == level] -= own.waves.features(inputs[codes == level]) @ heights[:, level]
         for loadings, knots, values in own.curves(heights, tolerance):
-            places = np.interp(inputs @ loadings, knots, np.arange(len(knots))) + codes * len(knots)
-            curves = values.reshape(len(knots), *heights.shape[1:]).T.reshape(len(strays.T), -1)
-            strays += np.transpose([np.interp(places, np.arange(len(c)), c) for c in curves])
+            curves = values.reshape(len(knots), *heights.shape[1:])
+            places = np.interp(inputs @ loadings, knots, np.arange(len(knots)))
+            left = np.minimum(places.astype(int), len(knots) - 2)
+            shares = (places - left)[:, None]
+            strays += (1 - shares) * curves[left, codes] + shares * curves[left + 1, codes]
         return strays
 
     def terms(self, placed: Floats, tolerance: Floats) -> list[Term]:
@@ -111,9 +112,8 @@ class LevelMean:
             if (np.abs(curves - means) > tolerance).any():
                 direction, offset = frame.direction(loadings / (width := np.ptp(knots)))
                 direction[column], curves = SPACING, (curves - means).swapaxes(0, 1) @ to_targets
-                terms.append(
-                    end_to_end(direction, starts, knots / width + offset, curves, "detail")
-                )
+                along = knots / width + offset
+                terms.append(end_to_end(direction, starts, along, curves, "detail"))
         return [frame.level_term(column, np.pad(effects @ to_targets, [(1, 0), (0, 0)])), *terms]
 
     def _coefficients(self) -> tuple[Floats, Floats]:

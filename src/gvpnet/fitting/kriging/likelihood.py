@@ -44,12 +44,11 @@ class Block:
     def split(self, size: int = _BLOCK_ROWS, most: int = _MOST_BLOCKS) -> list["Block"]:
         """A few blocks of neighbours, or of whole levels, from all over these rows."""
         rows: Ints = np.arange(len(self.weights))
-        if by_level := self.codes and len(rows) > _ONE_BLOCK_ROWS:
+        if self.codes and len(rows) > _ONE_BLOCK_ROWS:
             rows = _level_by_level(self.codes[self.leading_category()])
         count = 1 if len(rows) <= _ONE_BLOCK_ROWS else -(-len(rows) // size)
-        parts = (
-            np.array_split(rows, count) if by_level else _neighbourhoods(self.ranks, rows, count)
-        )
+        cut = np.array_split if self.codes else partial(_neighbourhoods, self.ranks)
+        parts = cut(rows, count)
         chosen = np.linspace(0, count - 1, min(count, most)).round().astype(int)
         return [self.take(parts[index]) for index in chosen]
 

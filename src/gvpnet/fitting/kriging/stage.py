@@ -24,6 +24,8 @@ _MOST_ROWS_SIDE_BY_SIDE = 1000
 _TINY_ERROR = 0.01
 _NOISY_ERROR = 0.4
 """Above this RMSE, a long table's process seldom repays the time that tuning takes."""
+_NOISY_ERROR_IF_CODED = 0.7
+"""Members cannot fit what each of many levels does, so their error says less about the noise."""
 _LONG_RACE = 3.0
 """Tuning's small blocks err more, the longer the table that they are cut from."""
 
@@ -75,9 +77,9 @@ def process_of_long_table(
     least = rival[problem.frame.target_scales > 0].min()
     likely = least < _TINY_ERROR or (nearness is not None and nearness.is_strong)
     in_cases, short = problem.table.cases is not None, len(problem.table) <= by_fans.MOST_ROWS
+    possible = least < _NOISY_ERROR and (nearness or short or in_cases)
     coded = problem.frame.task.codes
-    possible = least < _NOISY_ERROR and (nearness or short or in_cases or coded)
-    if not (likely or possible):
+    if not (likely or possible or (coded and least < _NOISY_ERROR_IF_CODED)):
         return None
     options.progress("Fitting a Gaussian process", 0.89)
     if coded:
@@ -104,14 +106,9 @@ def _of_cases(whole: Part, seed: int, rival: Floats) -> Kriging | None:
 
 def suits_a_process(problem: Problem) -> bool:
     task, form = problem.frame.task, problem.frame.form
-    if task.codes:
-        levels = form.level_counts.sum() * form.outputs
-        if (
-            len(task.codes) > _MOST_CODES
-            or levels > _MOST_LEVELS
-            or problem.table.cases is not None
-        ):
-            return False
+    many = len(task.codes) > _MOST_CODES or form.level_counts.sum() * form.outputs > _MOST_LEVELS
+    if task.codes and (many or problem.table.cases is not None):
+        return False
     narrow = 0 < _as_read(problem).frame.n_mixed <= MOST_INPUTS
     return narrow and not (task.classify or task.monotone)
 

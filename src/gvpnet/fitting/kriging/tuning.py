@@ -29,8 +29,8 @@ _NOISE = (-5.0, -28.0, 3.0)
 _SHAPE = (1.0, -1.5, 8.0)
 _FINE = (0.0, -8.0, 12.0)
 _ROUGH = (-1.0, -8.0, 5.0)
-"""The start and bounds of each log."""
 _OF_LEVELS = (-3.0, -25.0, 8.0)
+"""The start and bounds of each log."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def _descend(
     best, damping = Likelihood(logs, blocks, n_jobs), _FIRST_DAMPING
     gradient, information = best.slopes()
     race.steps.append(best.leave_one_out_errors())
-    swapped = start is not None or categories > 0
+    swapped = start is not None or categories > 0  # Theirs are measured against the broad scale.
     for _ in range(_MOST_STEPS):
         pull = -gradient - 2 * prior @ logs
         free = np.where(pull > 0, logs < upper, logs > lower)
