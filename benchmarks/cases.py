@@ -12,7 +12,7 @@ from sklearn.model_selection import GroupShuffleSplit
 import gvpnet
 from benchmarks import page, records
 from benchmarks.functions import OVER_TIME, RANGES, runs
-from benchmarks.surrogates import kriging
+from benchmarks.surrogates import Figures, kriging, measure_each
 from benchmarks.tables_summary import geometric_mean
 from benchmarks.trials import rmse
 
@@ -47,14 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> str:
     lines = []
     for design in _DESIGNS:
-        found = [
-            records.measure(
-                args.results / "cases",
-                {"function": function.__name__} | design._asdict(),
-                partial(_measure, function, design, args.seed),
-            )
-            for function in FUNCTIONS
-        ]
+        measure = partial(_measure, design=design, seed=args.seed)
+        found = measure_each(FUNCTIONS, measure, args.results / "cases", design._asdict())
         lines.append([*design, *_summary(found)])
     header = ["Cases", "Rows in each", "Noise of a row", "Of a case"]
     header += ["RMSE / without cases", "/ kriging's", "Worst", "/ LightGBM's"]
@@ -62,8 +56,7 @@ def run(args: argparse.Namespace) -> str:
     return page.table(header, lines)
 
 
-def _summary(found: list[records.Record]) -> list[float]:
-    of = partial(records.column, found)
+def _summary(of: Figures) -> list[float]:
     plain, process, trees = (of("cases") / of(rival) for rival in ("plain", "kriging", "lightgbm"))
     return [
         *(geometric_mean(plain), geometric_mean(process), process.max(), geometric_mean(trees)),

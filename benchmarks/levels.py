@@ -15,7 +15,7 @@ from benchmarks.cases import FUNCTIONS
 from benchmarks.data import Split
 from benchmarks.functions import runs
 from benchmarks.peers import lgbm_es
-from benchmarks.surrogates import kriging
+from benchmarks.surrogates import Figures, kriging, measure_each
 from benchmarks.tables_summary import geometric_mean
 from benchmarks.trials import rmse
 
@@ -49,21 +49,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> str:
     lines = []
     for design in _DESIGNS:
-        found = [
-            records.measure(
-                args.results / "levels",
-                {"function": function.__name__} | design._asdict(),
-                partial(_measure, function, design, args.seed),
-            )
-            for function in FUNCTIONS
-        ]
+        measure = partial(_measure, design=design, seed=args.seed)
+        found = measure_each(FUNCTIONS, measure, args.results / "levels", design._asdict())
         lines.append([*design, *_summary(found)])
     header = ["Levels", "Runs", "Noise", "RMSE / spread", "/ kriging's", "Worst", "/ LightGBM's"]
     return page.table([*header, "/ ours, given the two inputs", "Covered (%)", "Fit (s)"], lines)
 
 
-def _summary(found: list[records.Record]) -> list[float]:
-    of = partial(records.column, found)
+def _summary(of: Figures) -> list[float]:
     process, trees, told = (of("ours") / of(rival) for rival in ("kriging", "lightgbm", "told"))
     errors = geometric_mean(of("ours")), geometric_mean(process), process.max()
     others = geometric_mean(trees), geometric_mean(told)

@@ -7,8 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 FOLDER = Path(__file__).resolve().parent.parent / "build" / "benchmarks"
 
 Record = dict[str, Any]
@@ -46,11 +44,6 @@ def measure(folder: Path, key: Record, work: Callable[[], Record]) -> Record:
     shown = [f"{k}={v:.5g}" if isinstance(v, float) else f"{k}={v}" for k, v in figures.items()]
     print(*key.values(), *shown, file=sys.stderr)
     return key | figures
-
-
-def column(found: list[Record], name: str) -> np.ndarray:
-    """One figure of each record, or NaN where it has none."""
-    return np.array([one.get(name, np.nan) for one in found])
 
 
 def read_all(folder: Path) -> list[Record]:

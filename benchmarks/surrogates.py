@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,9 @@ _MOST_TUNING_ROWS = 500
 _POINTS, _NOISE = 60, 0.05
 _GRID_ROWS = 150, 1200
 _TOGETHER = ("ishigami", "friedman", "circuit", "piston", "borehole", "wing_weight")
+
+Figures = Callable[[str], np.ndarray]
+"""Takes a figure's name. Gives its value for each function, or NaN where it was not measured."""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -166,10 +170,14 @@ def _over_functions(
     functions: Iterable, measure: Callable, key: dict, args: argparse.Namespace
 ) -> tuple[np.ndarray, float]:
     """Each one's RMSE over kriging's, and the mean coverage in percent."""
-    record = partial(records.measure, args.results / "surrogates")
-    found = [record({"function": f.__name__} | key, partial(measure, f)) for f in functions]
-    of = partial(records.column, found)
+    of = measure_each(functions, measure, args.results / "surrogates", key)
     return of("ours") / of("kriging"), 100 * of("coverage").mean()
+
+
+def measure_each(functions: Iterable, measure: Callable, folder: Path, key: dict) -> Figures:
+    record = partial(records.measure, folder)
+    found = [record({"function": f.__name__} | key, partial(measure, f)) for f in functions]
+    return lambda name: np.array([one.get(name, np.nan) for one in found])
 
 
 def kriging(X: np.ndarray, y: np.ndarray) -> Pipeline:

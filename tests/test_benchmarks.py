@@ -32,3 +32,8 @@ def test_tables_merges_runs_and_rewrites_only_its_section(tmp_path):
     assert text.endswith("After.\n")
     assert "Stale." not in text
     assert str(tmp_path) not in text
+
+
+def test_numpy_loads_only_after_the_command_has_limited_its_threads():
+    code = "import sys, benchmarks.__main__; assert 'numpy' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
