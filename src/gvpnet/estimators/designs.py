@@ -9,7 +9,6 @@ from gvpnet._types import Floats, Ints
 from gvpnet.estimators.between_levels import doubt_between_levels
 from gvpnet.fitting.gvp_rows import group_equal_rows, has_more_distinct
 from gvpnet.fitting.logs.grids import FEW_LEVELS, NEARLY_FULL
-from gvpnet.kernels.hashing import row_hashes
 from gvpnet.model import Model
 
 _MOST_ROWS, _MOST_INPUTS = 100_000, 40
@@ -32,13 +31,14 @@ def with_design(model: Model, inputs: Floats, in_cases: bool) -> Model:
     ordered = np.sort(inputs.T)
     values = 1 + np.count_nonzero(ordered[:, 1:] != ordered[:, :-1], axis=1)
     values[[not feature.is_quantity for feature in model.columns.features]] = 1
-    points = len(group_equal_rows(inputs, 0).sizes)
+    groups = group_equal_rows(inputs, 0)
+    points, typical = len(groups.starts), inputs[groups.order[groups.starts[:_TYPICAL_ROWS]]]
     # With as many levels as points, held-out rows do lie between them.
     coarse = np.flatnonzero((values > 2) & (values <= min(FEW_LEVELS, points // 2)))
     exact = (model.calibration.rmse < _LITTLE_NOISE * model.training.target_spread).any()
     fullness = _fullness(model, values, points)
     if exact or fullness >= _PARTLY_FULL:
-        model = _widened(model, inputs, coarse)
+        model = _widened(model, inputs, typical, coarse)
     if in_cases:
         return model
     is_grid = len(coarse) and exact and fullness >= NEARLY_FULL
@@ -72,10 +72,9 @@ def _fullness(model: Model, values: Ints, points: int) -> float:
     return points / cells if points <= cells else 0.0
 
 
-def _widened(model: Model, inputs: Floats, coarse: Ints) -> Model:
+def _widened(model: Model, inputs: Floats, typical: Floats, coarse: Ints) -> Model:
     if model.intervals is None or not len(coarse):
         return model
-    typical = inputs[np.unique(row_hashes(inputs, 0), return_index=True)[1][:_TYPICAL_ROWS]]
     levels = {column: np.unique(inputs[:, column]) for column in coarse.tolist()}
     between = doubt_between_levels(model.network, typical, levels, model.training.target_spread)
     return replace(model, intervals=replace(model.intervals, between=between))

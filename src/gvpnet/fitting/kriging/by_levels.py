@@ -12,7 +12,7 @@ from gvpnet.fitting.kriging import by_waves
 from gvpnet.fitting.kriging.covariance import held_out_means, solve
 from gvpnet.fitting.kriging.levels import LevelMean, LevelWaves
 from gvpnet.fitting.kriging.output_groups import tuned_groups
-from gvpnet.fitting.kriging.part import Part
+from gvpnet.fitting.kriging.part import Part, folds_among
 from gvpnet.fitting.kriging.process import Process
 from gvpnet.fitting.kriging.tuning import Tuning
 from gvpnet.fitting.smooth.problem import Problem
@@ -66,7 +66,7 @@ def _level_by_level(own: LevelWaves, targets: Floats, noises: Floats) -> tuple[F
     part, solved = own.part, np.zeros((len(noises), *targets.shape))
     held_out = np.zeros((len(noises), part.folds[-1].stop, targets.shape[1]))
     for rows, gram in own.grams():
-        folds = [slice(*rows.searchsorted([fold.start, fold.stop])) for fold in part.folds]
+        folds = folds_among(rows, part.folds)
         for trial, noise in enumerate(noises):
             forces, root = solve(gram, noise / part.rows.weights[rows], targets[rows])
             means = held_out_means(targets[rows], forces, root, folds)

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gvpnet._lazy import cached_property
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.groups.grouping import SPACING, end_to_end
 from gvpnet.fitting.kriging.covariance import Covariance
@@ -87,7 +88,7 @@ class LevelMean:
 
     def strays(self, rows: Chunk, tolerance: Floats) -> Floats:
         """Shape (rows, outputs): what the curves' straight pieces add to the waves there."""
-        own, frame, heights = self.levels, self.levels.part.problem.frame, self._coefficients()[1]
+        own, frame, heights = self.levels, self.levels.part.problem.frame, self._coefficients[1]
         inputs, codes = rows.features[: frame.n_mixed].T, frame.codes(rows)[own.category]
         strays = np.zeros((len(rows), heights.shape[2]))
         for level in np.unique(codes):
@@ -103,12 +104,12 @@ class LevelMean:
     def terms(self, placed: Floats, tolerance: Floats) -> list[Term]:
         """``placed`` takes the part's outputs to the table's standardised ones."""
         frame = self.levels.part.problem.frame
-        column, (effects, heights) = frame.task.codes[self.levels.category], self._coefficients()
+        column, (effects, heights) = frame.task.codes[self.levels.category], self._coefficients
         starts = SPACING * (np.arange(len(effects)) - frame.box.origin[column])
         terms, to_targets = [], placed * frame.target_scales
         for loadings, knots, values in self.levels.curves(heights, tolerance):
             curves = values.reshape(len(knots), *effects.shape)
-            effects += (means := curves.mean(axis=0))
+            effects = effects + (means := curves.mean(axis=0))
             if (np.abs(curves - means) > tolerance).any():
                 direction, offset = frame.direction(loadings / (width := np.ptp(knots)))
                 direction[column], curves = SPACING, (curves - means).swapaxes(0, 1) @ to_targets
@@ -116,6 +117,7 @@ class LevelMean:
                 terms.append(end_to_end(direction, starts, along, curves, "detail"))
         return [frame.level_term(column, np.pad(effects @ to_targets, [(1, 0), (0, 0)])), *terms]
 
+    @cached_property
     def _coefficients(self) -> tuple[Floats, Floats]:
         """Effects of shape (levels, outputs), and heights of shape (features, levels, outputs)."""
         own, solved = self.levels, self.solved

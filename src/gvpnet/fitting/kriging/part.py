@@ -51,7 +51,7 @@ class Part:
         table = problem.table
         some = np.sort(np.arange(len(table))[table.fair_rows(most_rows)])
         rows = _block(problem, problem.frame.chunk(table.take(some)), outputs)
-        folds = [slice(*some.searchsorted([fold.start, fold.stop])) for fold in problem.folds]
+        folds = folds_among(some, problem.folds)
         return cls(problem, rows, folds, outputs, cases=table.cases_of(some))
 
     def of_outputs(self, some: Ints) -> "Part":
@@ -90,6 +90,11 @@ class Part:
         curves = zip(points.T, self.rough_curves(covariance, solved), strict=True)
         each = [[np.interp(at, knots, own) for own in values.T] for at, (knots, values) in curves]
         return np.sum(each, axis=0).T
+
+
+def folds_among(rows: Ints, folds: list[slice]) -> list[slice]:
+    """Where each fold lies among some rows, given by their rising numbers."""
+    return [slice(*rows.searchsorted([fold.start, fold.stop])) for fold in folds]
 
 
 def _block(problem: Problem, rows: Chunk, outputs: Ints) -> Block:
