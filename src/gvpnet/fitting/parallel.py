@@ -34,6 +34,7 @@ from gvpnet.fitting.smooth.members import (
     pooled_error,
 )
 from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.smooth.ripples import Grown, grow_with_ripples
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State, finish, improve, sharpen
 from gvpnet.fitting.smooth.sparse_race import grow_while_sparse_wins
@@ -88,11 +89,10 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
         return without_strays(again, far.set_aside, problem, options)
     if problem.table.replicates and not options.source:
         return problem.table.replicates.fitted(again, options, far)
-    members = Member.for_folds(problem, _SEARCH_ROWS, options.seed)
     # Small members mostly hold the GIL and these two do not, so they pair well.
     kriging = begin_process(problem, options.seed) if suits_whole(problem) else None
     begun_ridge = begin_ridge(problem, options.seed)
-    errors = _grow(members, options)
+    members, errors = grow_with_ripples(partial(_grow, problem), options)
     size = max(size for size in errors if errors[size] <= _SLACK * min(errors.values()))
     larger = min([s for s in errors if s > size and errors[s] < _HEDGE * errors[size]] or [size])
 
@@ -160,8 +160,9 @@ def _problem(sample: Sample, options: RunOptions, task: Task) -> Problem:
     return replace(problem, folds=folds)
 
 
-def _grow(members: list[Member], options: RunOptions) -> dict[int, float]:
-    """Return the held-out error at each number of free terms that was tried."""
+def _grow(problem: Problem, options: RunOptions, ripples: Floats | None) -> Grown:
+    """Members, and their held-out error at each number of free terms that was tried."""
+    members = Member.for_folds(problem, _SEARCH_ROWS, options.seed, ripples)
     options.progress("Fitting a curve for each input", 0.0)
     map_threads(Member.start_additive, members, additive_threads(members))
     growth = members, _SIZES, _ROUNDS, partial(wants_more, members), options
@@ -170,7 +171,7 @@ def _grow(members: list[Member], options: RunOptions) -> dict[int, float]:
     for size in {min(errors, key=errors.__getitem__), max(errors)}:
         catch_up(members, size)
         errors[size] = pooled_error(members, size)
-    return {0: pooled_error(members, 0)} | errors
+    return members, {0: pooled_error(members, 0)} | errors
 
 
 def _leaves_room(problem: Problem, process: Kriging | None, squares: Floats) -> bool:

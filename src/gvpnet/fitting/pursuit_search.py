@@ -6,14 +6,16 @@ from operator import attrgetter
 
 import numpy as np
 
+from gvpnet._types import Floats
 from gvpnet.fitting.result import RunOptions
 from gvpnet.fitting.smooth import passes
-from gvpnet.fitting.smooth.members import Member, grow_together
+from gvpnet.fitting.smooth.members import Member, grow_together, member_threads, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.smooth.ripples import Grown, grow_with_ripples
 from gvpnet.fitting.smooth.screening import idle_inputs, missed_inputs
 from gvpnet.fitting.smooth.solver import State, settle
 from gvpnet.fitting.term_count import Tolerance
-from gvpnet.kernels.threads import call_threads
+from gvpnet.kernels.threads import call_threads, map_threads
 
 SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 12)
 ROUNDS = 10
@@ -23,6 +25,9 @@ FEWEST_JUDGES = 30
 """With fewer rows, each fold is an extrapolation and says little about the fit."""
 _SPARE_TERMS = 3
 _MOST_SCREENINGS = 3
+_SETTLING_ROUNDS = 4
+_IDLE_SHARE = 0.06
+"""Of the noise. Without so weak a term the error would rise by at most 3%."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,10 @@ class Search:
     errors: dict[int, float]
     """The held-out error at each size."""
     tolerance: Tolerance
+
+    @classmethod
+    def of(cls, members: list[Member], errors: dict[int, float]) -> "Search":
+        return cls(members, errors, Tolerance.of(members))
 
     @property
     def fewest_terms(self) -> int:
@@ -44,19 +53,22 @@ class Search:
 
 def sizes_to_try(n_terms: int | None, least: int = 1) -> list[int]:
     sizes = SIZES if n_terms is None else [*(size for size in SIZES if size < n_terms), n_terms]
-    return [size for size in sizes if size >= least]
+    return [least, *(size for size in sizes if size > least)]
 
 
-def _search(problem: Problem, options: RunOptions, n_terms: int | None) -> Search:
-    members = Member.for_folds(problem, SEARCH_ROWS, options.seed)
+def _grow(
+    problem: Problem, n_terms: int | None, options: RunOptions, ripples: Floats | None
+) -> Grown:
+    members = Member.for_folds(problem, SEARCH_ROWS, options.seed, ripples)
     tolerance, sizes = Tolerance.of(members), sizes_to_try(n_terms)
     needed = (lambda _: len(sizes)) if n_terms else partial(tolerance.sizes_needed, patience=3)
-    return Search(members, grow_together(members, sizes, ROUNDS, needed, options), tolerance)
+    return members, grow_together(members, sizes, ROUNDS, needed, options)
 
 
 def search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | None) -> Search:
     """Search again without the inputs that did not help, for as long as that costs nothing."""
-    search = _search(whole, options, n_terms)
+    search = Search.of(*grow_with_ripples(partial(_grow, whole, n_terms), options))
+    quietly = options.held_at("Choosing inputs", 0.85)
     tried: list[set[int]] = [set()]
     for _ in range(_MOST_SCREENINGS if len(whole.table) >= FEWEST_JUDGES else 0):
         members, size = search.members, min(search.errors, key=search.errors.__getitem__)
@@ -65,12 +77,35 @@ def search_useful_inputs(whole: Problem, options: RunOptions, n_terms: int | Non
         if ignored in tried:
             break
         tried.append(ignored)
-        quietly = replace(options, progress=lambda *_: options.progress("Choosing inputs", 0.85))
-        trial = _search(whole.ignoring(ignored), quietly, n_terms)
+        trial = Search.of(*_grow(whole.ignoring(ignored), n_terms, quietly, members[0].ripples))
         if min(trial.errors.values()) > search.tolerance.as_good_as(search.errors[size]):
             break
         search = trial
+    return search if n_terms else _without_idle_terms(search)
+
+
+def _without_idle_terms(search: Search) -> Search:
+    """Terms that were added before a hard direction was found may have nothing left to do."""
+    members, size = search.members, search.fewest_terms
+    while size > 1 and np.median([_least_share(member, size) for member in members]) < _IDLE_SHARE:
+        map_threads(partial(_step_back, size), members, member_threads(members, size))
+        errors = search.errors | {size - 1: pooled_error(members, size - 1)}
+        search, size = replace(search, errors=dict(sorted(errors.items()))), size - 1
+        if search.fewest_terms > size:
+            break
     return search
+
+
+def _least_share(member: Member, size: int) -> float:
+    """The weakest term's variance, over the noise."""
+    state = member.by_size[size]
+    variances = state.curves.values(member.search_rows.glimpse.features).var(axis=2)
+    return float((variances / state.priors.noise[:, None]).mean(axis=0).min())
+
+
+def _step_back(size: int, member: Member) -> None:
+    smaller = member.refit(_without_weakest(member.by_size[size], member), _SETTLING_ROUNDS)
+    member.by_size[size - 1] = min(member.by_size.get(size - 1, smaller), smaller, key=SCORE)
 
 
 def escaped(member: Member, size: int) -> State:
@@ -87,7 +122,7 @@ def _cut_back(member: Member, size: int) -> State:
         member.grow(size + _SPARE_TERMS, ROUNDS)
     state = member.by_size[min(larger for larger in member.by_size if larger >= size + 2)]
     while len(state.curves) > size:
-        state = member.refit(_without_weakest(state, member), 4)
+        state = member.refit(_without_weakest(state, member), _SETTLING_ROUNDS)
     return member.refit(state, ROUNDS)
 
 

@@ -87,6 +87,10 @@ class RunOptions:
         """For the next of ``count`` like fits, whose progress is that of them all."""
         return replace(self, progress=lambda name, at: self.progress(name, (done + at) / count))
 
+    def held_at(self, name: str, share: float) -> "RunOptions":
+        """For work that is done again, and must not turn the progress back."""
+        return replace(self, progress=lambda *_: self.progress(name, share))
+
 
 @dataclass(frozen=True)
 class Fit:

@@ -21,7 +21,6 @@ FRACTION_BITS = 7
 _FRACTION = np.uint32((1 << FRACTION_BITS) - 1)
 _UNIT = np.float32(0.5**FRACTION_BITS)
 
-Singles = NDArray[np.float32]
 Lanes = NDArray[np.floating[Any]]
 
 

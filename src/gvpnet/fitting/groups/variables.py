@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gvpnet._types import Floats, Ints
+from gvpnet._types import Floats, Ints, Singles
 from gvpnet.fitting.smooth.frame import Frame
 
 _MOST_VARIABLES = 24
@@ -63,7 +63,7 @@ class Axis:
 
     variable: Variable
     knots: Floats
-    positions: NDArray[np.float32]
+    positions: Singles
     """Where each row falls, counted in knots."""
 
     @classmethod

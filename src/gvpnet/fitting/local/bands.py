@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from scipy import fft
 from scipy.linalg import circulant
 
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Singles
 from gvpnet.fitting.directions import even_directions
 from gvpnet.kernels.lanes import (
     FRACTION_BITS,
     LANES,
     Lanes,
-    Singles,
     deal_to_knots,
     in_lanes,
     read_from_knots,

@@ -20,6 +20,11 @@ def positions(places: Floats) -> Floats:
     return MARGIN + (places - FIRST) * CELL_WIDTH
 
 
+def mode_at(frequencies: Floats) -> Floats:
+    """The number of the mode that has each frequency, in radians per cell."""
+    return frequencies / (np.pi * CELL_WIDTH)
+
+
 def mode_values(places: Floats) -> tuple[Floats, Floats]:
     """Each mode's values and slopes per cell, of shape (modes, places), within the inner cells."""
     along, frequencies = positions(places), np.pi * np.arange(MAX_MODES)[:, None]

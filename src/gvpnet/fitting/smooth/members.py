@@ -22,6 +22,7 @@ _FALSE_NEEDS = 0.5
 """How many inputs may seem by chance to need a curve."""
 _ADDITIVE_ROUNDS = 3
 _REFOCUS_EVERY = 4
+_ALIGNED = 0.9
 EXTRA_ROUNDS = 6
 _WORTH_THREADS = 800_000
 
@@ -40,13 +41,18 @@ class Member:
     """The fit for each number of terms with free directions."""
     scanned: int = GLIMPSED_ROWS
     """How many of the search rows rank the directions that a new term may start from."""
+    ripples: Floats | None = None
+    """Shape (count, the table's inputs): frequencies to propose, in standardised units."""
 
     @classmethod
-    def for_folds(cls, problem: Problem, search_size: int, seed: int) -> list["Member"]:
+    def for_folds(
+        cls, problem: Problem, search_size: int, seed: int, ripples: Floats | None = None
+    ) -> list["Member"]:
         members = []
         for fold in range(len(problem.folds)):
             rows, rng = problem.without(fold), np.random.default_rng([seed, fold])
-            member = cls(problem, rows, problem.judges(fold), rows.head(search_size), rng)
+            judges, search_rows = problem.judges(fold), rows.head(search_size)
+            member = cls(problem, rows, judges, search_rows, rng, ripples=ripples)
             member.by_size[0] = State.empty(problem.frame.form, member.search_rows)
             members.append(member)
         return members
@@ -90,19 +96,31 @@ class Member:
         """Add terms to the largest fit so far, and refit them all."""
         directions = self.proposed(size, np.arange(self.problem.frame.n_mixed))
         state = self.extended(directions, focus.quota(size, len(self.search_rows)))
-        self.by_size[size] = self.refit(state, rounds)
+        self.by_size[size] = self.refit(state, rounds, self.by_size[max(self.by_size)].score)
 
     def proposed(self, size: int, inputs: Ints) -> Floats:
         """Directions in these inputs, enough to bring the largest fit so far to this size."""
         present = max(self.by_size)
         state, rows = self.by_size[present], self.search_rows
-        return propose(state, rows, self.scanned, inputs, size - present, self.rng)
+        ripples = None if self.ripples is None else self.ripples[:, self.problem.frame.columns]
+        return propose(state, rows, self.scanned, inputs, size - present, self.rng, ripples)
 
     def extended(self, directions: Floats, most: int) -> State:
         """The largest fit so far, with new level terms that each read up to ``most`` inputs."""
         state = self.by_size[max(self.by_size)]
         free = focus.first_focus(directions, state, self.problem.frame.n_mixed, most)
-        return state.extended(directions * free, free, self.search_rows)
+        directions = directions * free
+        return state.extended(directions, free, self.search_rows, self._paces(directions))
+
+    def _paces(self, directions: Floats) -> Floats | None:
+        """The frequency of the quickest ripple that runs along each direction, or else 0."""
+        if self.ripples is None:
+            return None
+        frame = self.problem.frame
+        ripples = self.ripples[:, frame.columns]
+        pulled = ripples @ self.search_rows.covariance(np.arange(frame.n_mixed))
+        along = np.abs(directions[:, : frame.n_mixed] @ pulled.T)
+        return np.max(along * (along**2 > _ALIGNED * np.vecdot(pulled, ripples)), axis=1)
 
     def without_weakest(self, state: State, count: int, among: Bools) -> State:
         """Drop as many of these terms as ``count``, choosing the curves that vary least."""
@@ -118,11 +136,11 @@ class Member:
         carried = curves.variances(self.search_rows.glimpse.features) @ shares
         return np.maximum(carried[: frame.n_mixed], carried[frame.axes])
 
-    def refit(self, state: State, rounds: int) -> State:
+    def refit(self, state: State, rounds: int, bar: float = np.inf) -> State:
         rows, mixed = self.search_rows, self.problem.frame.n_mixed
         most = focus.quota(int(state.curves.free.any(axis=1).sum()), len(rows))
         if most >= mixed:
-            return improve(state, rows, rounds, EXTRA_ROUNDS)
+            return improve(state, rows, rounds, EXTRA_ROUNDS, bar)
         for done in range(0, rounds, _REFOCUS_EVERY):
             if done:
                 state = focus.refocus(state, rows, mixed, most, strict=mixed > 3 * most)

@@ -17,7 +17,9 @@ from gvpnet.fitting.smooth.form import Form
 from gvpnet.kernels.sines import MAX_MODES
 
 _FREQUENCIES = np.arange(MAX_MODES) / 2
-_SPECTRA = np.stack([np.ones(MAX_MODES), _FREQUENCIES**4, _FREQUENCIES**8])
+_POWERS = np.array([0, 4, 8])
+_SPECTRA = _FREQUENCIES ** _POWERS[:, None]
+_LOOSE_MODES = 4
 _FIRST_STIFFNESS = np.array([0.3, 0.5, 1e-3])
 _FIRST_LOGIT_VARIANCE = 3.0
 _SHARED_CURVES = 1.0
@@ -84,10 +86,14 @@ class Priors:
     def select(self, terms: Ints | Bools) -> "Priors":
         return replace(self, stiffness=self.stiffness[terms], spreads=self.spreads[terms])
 
-    def extended(self, directions: Floats, form: Form) -> "Priors":
-        """Add priors for new terms, loose enough to take up what is left unexplained."""
+    def extended(self, directions: Floats, form: Form, modes: Floats) -> "Priors":
+        """Add priors for new terms, loose enough to take up what is left unexplained.
+
+        Each is that loose as far as its number in ``modes``, and always for the first few.
+        """
         unexplained = _FIRST_LOGIT_VARIANCE if form.logistic else self.noise.mean()
-        stiffness = np.tile(_FIRST_STIFFNESS / unexplained, (len(directions), 1))
+        widening = np.maximum(modes / _LOOSE_MODES, 1.0)[:, None]
+        stiffness = _FIRST_STIFFNESS / unexplained / widening**_POWERS
         spreads = (2 * self.relevance + directions**2) / 3
         return replace(
             self,

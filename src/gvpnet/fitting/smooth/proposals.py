@@ -9,6 +9,7 @@ from scipy.special import chdtri
 
 from gvpnet._types import Bools, Floats, Ints
 from gvpnet.fitting.smooth.monotone import allowed_directions
+from gvpnet.fitting.smooth.periodogram import wave_gains, whitener_of
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State
 from gvpnet.kernels.binning import add_histograms, add_histograms_along
@@ -56,10 +57,18 @@ class _Candidates:
 
 
 def propose(
-    state: State, rows: Rows, scanned: int, inputs: Ints, count: int, rng: np.random.Generator
+    state: State,
+    rows: Rows,
+    scanned: int,
+    inputs: Ints,
+    count: int,
+    rng: np.random.Generator,
+    ripples: Floats | None,
 ) -> Floats:
     """Choose ``count`` directions in these features, best first, from about ``scanned`` rows."""
     found = _candidates(state, rows, scanned, inputs, count, rng)
+    if ripples is not None:
+        found = _with_ripples(found, ripples[:, found.inputs], state, rows.head(scanned))
     candidates, gains = found.directions, found.gains
     overlaps = np.minimum(np.abs(candidates @ rows.covariance(found.inputs) @ candidates.T), 1)
     directions = np.zeros((count, len(state.priors.relevance)))
@@ -108,6 +117,16 @@ def _candidates(
     return _Candidates(inputs, candidates, _gains(sums, candidates @ signs > 0))
 
 
+def _with_ripples(found: _Candidates, ripples: Floats, state: State, rows: Rows) -> _Candidates:
+    """They are too quick for a coarse curve, so each is judged by what a wave would gain."""
+    ripples, sample = ripples[ripples.any(axis=1)], Chunk.join(rows)
+    pulls = scaled_residuals(state, sample) * sample.weights / np.sqrt(sample.weights.mean())
+    gains = wave_gains(ripples, sample.features[found.inputs], pulls).sum(axis=1)
+    lengths = np.sqrt(np.vecdot(ripples @ rows.covariance(found.inputs), ripples))
+    directions = np.vstack([found.directions, ripples / lengths[:, None]])
+    return _Candidates(found.inputs, directions, np.append(found.gains, gains))
+
+
 def scaled_residuals(state: State, sample: Chunk) -> Floats:
     """Residuals in units of the noise."""
     loss, predictions = state.curves.form.loss, state.curves.predict(sample.features)
@@ -140,8 +159,7 @@ def _moment_directions(
     parts: list[_Part], inputs: Ints, covariance: Floats, n_jobs: int | None
 ) -> Floats:
     """Least-squares directions, and the principal Hessian directions of the residuals."""
-    variances, axes = np.linalg.eigh(covariance)
-    whitener = axes / np.sqrt(variances.clip(0) + 1e-4)
+    whitener = whitener_of(covariance)
 
     def moments(part: _Part) -> Floats:
         white, pulls = whitener.T @ part.features.take(inputs, axis=0), part.masses[1:]

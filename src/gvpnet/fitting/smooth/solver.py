@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from gvpnet._types import Bools, Floats, Ints
+from gvpnet.fitting.smooth import basis
 from gvpnet.fitting.smooth.curvature import hessian, step_threads
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.descent import Objective, descend, follow
@@ -20,10 +21,12 @@ from gvpnet.kernels.threads import call_threads
 
 FIRST_MODES = 10
 _FEWEST_MODES = 5
+_SPARE_MODES = 1.2
 _BUSY_TAIL = 0.6
 _IDLE_TAIL = 0.06
 _CALM = 2e-3
 _BRISK = 0.05
+_TRIAL_ROUNDS, _FRUITFUL = 3, 5e-3
 _SETBACK = 3.0
 _FIRST_DAMPING = 0.01
 _CURVATURE_ROWS = 30_000
@@ -70,19 +73,29 @@ class State:
             curves = replace(curves, intercept=np.log(counts / others))
         return cls(curves, Priors.initial(form))
 
-    def extended(self, directions: Floats, free: Bools, rows: Rows) -> "State":
+    def extended(
+        self, directions: Floats, free: Bools, rows: Rows, paces: Floats | None = None
+    ) -> "State":
+        """With new level curves, which are ready to oscillate at these frequencies, if any."""
         curves = self.curves.extended(directions, free, FIRST_MODES, rows.glimpse.features)
-        priors = self.priors.extended(directions, curves.form)
+        modes = np.zeros(len(curves))
+        if paces is not None:
+            new = slice(len(self.curves), None)
+            modes[new] = basis.mode_at(paces / curves.stretch[new])
+            ample = np.minimum(_SPARE_MODES * modes + _FEWEST_MODES, MAX_MODES).astype(np.int64)
+            curves = curves.resized(np.maximum(curves.sizes, ample))
+        priors = self.priors.extended(directions, curves.form, modes[len(self.curves) :])
         return State(curves, priors, np.sqrt(_FIRST_DAMPING * self.damping), error=self.error)
 
     def select(self, terms: Ints | Bools) -> "State":
         return State(self.curves.select(terms), self.priors.select(terms))
 
 
-def improve(state: State, rows: Rows, rounds: int, extra: int = 0) -> State:
+def improve(state: State, rows: Rows, rounds: int, extra: int = 0, bar: float = np.inf) -> State:
     """Take ``rounds`` steps, or fewer if two in a row change little.
 
-    Up to ``extra`` more follow while the fit still improves briskly.
+    Up to ``extra`` more follow while the fit still improves briskly. It gives up sooner if it has
+    slowed down and is still no better than the score ``bar``.
     """
     calm = 0
     for done in range(1, rounds + extra + 1):
@@ -91,7 +104,8 @@ def improve(state: State, rows: Rows, rounds: int, extra: int = 0) -> State:
             trial = _round(replace(state, damping=max(state.damping, 1.0)), rows, place=False)
         gain, state = state.score - trial.score, trial
         calm = calm + 1 if abs(gain) < _CALM else 0
-        if calm == 2 or (done >= rounds and gain < _BRISK):
+        fruitless = done >= _TRIAL_ROUNDS and max(gain, bar - state.score) < _FRUITFUL
+        if calm == 2 or fruitless or (done >= rounds and gain < _BRISK):
             break
     return state
 
