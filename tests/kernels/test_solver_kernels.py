@@ -89,8 +89,18 @@ def test_a_draw_keeps_the_tails_and_stands_for_all_the_rows():
 def test_outlines_match_a_sort(trim):
     lines = np.random.default_rng(0).normal(size=(5, 40)).round(1)
     fill_outlines(lines, trim, norms := np.empty((5, 1)), spans := np.empty((5, 2)))
-    np.testing.assert_array_equal(spans, np.sort(lines)[:, [trim, -1 - trim]])
+    ordered = np.sort(lines)
+    far, kept, inner = (ordered[:, [rank, -1 - rank]] for rank in (0, trim, trim + 5))
+    beyond = np.maximum(abs(far - kept), abs(kept - inner)).clip(0, 0.15 * np.diff(kept))
+    np.testing.assert_allclose(spans, kept + beyond * [-1, 1])
     np.testing.assert_allclose(norms[:, 0], np.sqrt(np.mean(lines**2, axis=1)))
+
+
+def test_a_span_ends_at_a_repeated_value_and_well_short_of_an_outlier():
+    lines = np.tile([0.0, 10.0], (1, 50))
+    lines[0, 1] = 1000.0
+    fill_outlines(lines, 1, np.empty((1, 1)), spans := np.empty((1, 2)))
+    np.testing.assert_allclose(spans, [[0, 11.5]])
 
 
 def test_a_line_that_barely_varies_still_gets_a_span():

@@ -16,6 +16,7 @@ from gvpnet.kernels.compiler import brief_kernel, summing_kernel
 from gvpnet.kernels.quads import add_powers, read_four
 
 _RARITY_BINS = 30
+_TAIL_ROWS, _MOST_BEYOND = 5, 0.15
 
 
 class Tabulated(NamedTuple):
@@ -82,11 +83,14 @@ def to_places(projections: Floats, squeezes: Floats, scales: Floats, shifts: Flo
 
 @summing_kernel
 def fill_outlines(projections: Floats, trim: int, norms: Floats, spans: Floats) -> None:
-    """Fill ``spans`` (terms, 2) with each line's range, less ``trim`` values at either end.
+    """Fill ``spans`` (terms, 2) with the range in which new rows will fall on each line.
 
+    That is a little wider than its own if a tail is thin, but ``trim`` values at either end may
+    be left out if they lie far away.
     ``norms`` (terms, 1) takes its root mean square, or 1 if that is nearly 0.
     """
-    least = np.empty(trim + 1)
+    least, beyond = np.empty(min(trim + 1 + _TAIL_ROWS, projections.shape[1])), np.empty(2)
+    last = len(least) - 1
     for term in range(projections.shape[0]):
         line, squares = projections[term], 0.0
         for row in range(len(line)):
@@ -97,13 +101,17 @@ def fill_outlines(projections: Floats, trim: int, norms: Floats, spans: Floats) 
             bar = np.inf
             for row in range(len(line)):
                 if sign * line[row] < bar:
-                    place = trim
+                    place = last
                     while place > 0 and sign * line[row] < least[place - 1]:
                         least[place] = least[place - 1]
                         place -= 1
                     least[place] = sign * line[row]
-                    bar = least[trim]
-            spans[term, side] = sign * bar
+                    bar = least[last]
+            spans[term, side] = sign * least[trim]
+            beyond[side] = max(least[trim] - least[0], bar - least[trim])
+        most = _MOST_BEYOND * (spans[term, 1] - spans[term, 0])
+        spans[term, 0] -= min(beyond[0], most)
+        spans[term, 1] += min(beyond[1], most)
         norm = np.sqrt(squares / len(line))
         norms[term, 0] = 1.0 if norm < 1e-6 else norm
         # Were those extremes all that varied, they would lie countless spans away.

@@ -281,7 +281,7 @@ def split_fields(
 
 
 def _outlines(projections: Floats) -> tuple[Floats, Floats]:
-    """Each row's root mean square, and its range less a few extremes that waste resolution."""
+    """Each row's root mean square, and its span, less a few far values that waste resolution."""
     norms, spans = np.empty((len(projections), 1)), np.empty((len(projections), 2))
     fill_outlines(projections, min(projections.shape[1] // 700, 3), norms, spans)
     return norms, spans
