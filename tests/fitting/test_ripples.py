@@ -47,7 +47,7 @@ def test_one_peak_is_found_once_among_correlated_inputs(inputs, frequency):
     X, angle, _ = ripple(1000, inputs, frequency)
     features, rng = X.cumsum(axis=1).T, np.random.default_rng(1)
     pulls = np.sin(angle) + rng.normal(size=(1, 1000))
-    (found,) = strong_frequencies(features, pulls, 0.08, rng, 1)
+    (found,) = strong_frequencies(features, pulls, pulls, 0.08, rng, 1)
     assert min(np.std(angle - sign * found @ features) for sign in (1, -1)) < 0.4
 
 
@@ -55,7 +55,8 @@ def test_one_peak_is_found_once_among_correlated_inputs(inputs, frequency):
 def test_noise_shows_no_peak(rows, inputs):
     rng = np.random.default_rng(0)
     for pulls in rng.normal(size=(1, rows)), rng.standard_t(2, (3, rows)), np.zeros((1, rows)):
-        assert not len(strong_frequencies(rng.normal(size=(inputs, rows)), pulls, 0.0, rng, 1))
+        features = rng.normal(size=(inputs, rows))
+        assert not len(strong_frequencies(features, pulls, features[:2], 0.0, rng, 1))
 
 
 @pytest.mark.parametrize("estimator", REGRESSORS)
@@ -82,6 +83,14 @@ def test_each_output_gets_its_own_ripple_beside_a_constant_input():
     X = np.column_stack([np.ones(2000), X])
     model = ProjectionPursuitRegressor().fit(X[:1000], y[:1000])
     assert rmse(model, X[1000:], y[1000:]).max() < 0.1
+
+
+@pytest.mark.parametrize("estimator", REGRESSORS)
+def test_a_quick_ripple_is_found_along_its_trend(estimator):
+    X, angle, _ = ripple(4000, 10, 11)
+    y = angle / 11 + 0.3 * np.sin(angle)
+    noisy = y + 0.05 * np.random.default_rng(1).normal(size=len(y))
+    assert rmse(estimator().fit(X[:3000], noisy[:3000]), X[3000:], y[3000:]) < 0.05
 
 
 def test_stripes_of_two_classes_are_told_apart():

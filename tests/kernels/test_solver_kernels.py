@@ -98,7 +98,7 @@ def test_outlines_match_a_sort(trim):
 
 def test_a_span_ends_at_a_repeated_value_and_well_short_of_an_outlier():
     lines = np.tile([0.0, 10.0], (1, 50))
-    lines[0, 1] = 1000.0
+    lines[0, 1] = 40.0
     fill_outlines(lines, 1, np.empty((1, 1)), spans := np.empty((1, 2)))
     np.testing.assert_allclose(spans, [[0, 11.5]])
 

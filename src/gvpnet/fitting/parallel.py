@@ -23,6 +23,7 @@ from gvpnet.fitting.plane import with_plane
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
 from gvpnet.fitting.set_aside import far_cells, without_strays
 from gvpnet.fitting.smooth.catching_up import catch_up
+from gvpnet.fitting.smooth.corners import held_out_with_corners, with_corners
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.loss import best_scale
 from gvpnet.fitting.smooth.members import (
@@ -103,7 +104,8 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     lines = detail.candidate_lines(some, missed, importance, signs, options.n_jobs)
     sizes = zip(members, cycle([size, larger]), strict=False)
     n_jobs = member_threads(members, larger)
-    finished = map_threads(lambda pair: _finish(*pair, size, lines), sizes, n_jobs)
+    sharp = held_out_with_corners(members, size) is not None
+    finished = map_threads(lambda pair: _finish(*pair, size, lines, sharp), sizes, n_jobs)
     share, held_out = _detail_share(members, finished, lines)
     mixture, held_out = _calibrated(members, held_out)
     fits = [part.state.curves for part in finished]
@@ -203,17 +205,23 @@ def _mean(
     )
 
 
-def _finish(member: Member, size: int, judged_size: int, lines: list[detail.Line]) -> _Finished:
+def _finish(
+    member: Member, size: int, judged_size: int, lines: list[detail.Line], sharp: bool
+) -> _Finished:
     """Record a member's held-out predictions, and only then let it see every row.
 
     A larger size errs more on its own than in the mean, so the record is of ``judged_size``.
+    If ``sharp``, both fits get corners.
     """
     states = {s: _on_own_rows(member, s) for s in {size, judged_size}}
     state = sharpen(states[judged_size], member.rows.head(_DETAIL_ROWS))
-    details = _details([state.curves], state.priors.noise, member.rows, lines)
+    judged = with_corners(state, member.rows) if sharp else state.curves
+    details = _details([judged], state.priors.noise, member.rows, lines)
     rows = member.problem.whole()
     final = sharpen(finish(states[size], rows, averaged=True), rows)
-    return _Finished(final, state.curves, details, member.by_size[0].curves)
+    if sharp:
+        final = replace(final, curves=with_corners(final, rows))
+    return _Finished(final, judged, details, member.by_size[0].curves)
 
 
 def _on_own_rows(member: Member, size: int) -> State:

@@ -19,10 +19,11 @@ from gvpnet.fitting.pursuit_search import (
 from gvpnet.fitting.result import REGRESSION, Fit, RunOptions, Sample, Task
 from gvpnet.fitting.set_aside import far_cells, without_strays
 from gvpnet.fitting.smooth.bridges import change_at_held_out, with_bridges
+from gvpnet.fitting.smooth.corners import held_out_with_corners, with_corners
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.head_start import Shuffled, readying
 from gvpnet.fitting.smooth.loss import best_scale
-from gvpnet.fitting.smooth.members import Member, pooled_error
+from gvpnet.fitting.smooth.members import Member, error_ratio, pooled_error
 from gvpnet.fitting.smooth.monotone import enforce
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.solver import State, sharpen
@@ -88,16 +89,14 @@ def _fit(sample: Sample, options: RunOptions, n_terms: int | None, task: Task, w
     notes: tuple[str, ...] = ()
     if n_terms is None and size == SIZES[-1]:
         notes = (f"The search stops at {size} terms, and more may predict better.",)
-    held_out = [member.predict_held_out(member.by_size[size]) for member in members]
-    bridged = None if long else _if_bridges_help(members, size, held_out)
-    if bridged:
-        held_out, errors[size] = bridged[0], errors[size] * bridged[1]
+    remedy, held_out = _mended(members, size, may_bridge=not long)
+    errors[size] *= 1.0 if remedy == "none" else error_ratio(members, size, held_out)
     share = _borne_out(members, held_out)
     if (share < 1).any():
         notes += (f"The terms overfit, so they are shrunk to {share.min():.0%} of their size.",)
-    curves = best.curves.scaled(share)
+    curves = (with_corners(best, rows) if remedy == "corners" else best.curves).scaled(share)
     network = trace([curves], best.priors.noise, problem.frame, rows, merge=False)
-    if bridged:
+    if remedy == "bridges":
         network = enforce(with_bridges(network, problem), task.monotone)
     held_out = [predictions * share[:, None] for predictions in held_out]
     overfit = _most_overfit(curves, table.whole())
@@ -112,19 +111,20 @@ def _most_overfit(curves: Curves, table: DistinctRows) -> float:
     return _OVERFIT_MARGIN / (1 - spent) if spent < 0.5 else np.inf
 
 
-def _if_bridges_help(
-    members: list[Member], size: int, held_out: list[Floats]
-) -> tuple[list[Floats], float] | None:
-    """The held-out predictions with wide gaps bridged, and their error over that without."""
+def _mended(members: list[Member], size: int, *, may_bridge: bool) -> tuple[str, list[Floats]]:
+    """The best remedy for curves that are too sharp, if any, and the held-out predictions by it."""
     problem = members[0].problem
-    if problem.frame.form.logistic or len(problem.table) < FEWEST_JUDGES:
-        return None
-    bridged = [
-        predictions + change_at_held_out(member, member.by_size[size].curves)
-        for member, predictions in zip(members, held_out, strict=True)
-    ]
-    before, after = (np.linalg.norm(problem.errors_of(np.hstack(p))) for p in (held_out, bridged))
-    return (bridged, float(after / before)) if after < _WORTH_BRIDGING * before else None
+    offers = {"none": [member.predict_held_out(member.by_size[size]) for member in members]}
+    if cornered := held_out_with_corners(members, size):
+        offers["corners"] = cornered
+    if may_bridge and not problem.frame.form.logistic and len(problem.table) >= FEWEST_JUDGES:
+        bridged = [
+            predictions + change_at_held_out(member, member.by_size[size].curves)
+            for member, predictions in zip(members, offers["none"], strict=True)
+        ]
+        if error_ratio(members, size, bridged) < _WORTH_BRIDGING:
+            offers["bridges"] = bridged
+    return min(offers.items(), key=lambda offer: error_ratio(members, size, offer[1]))
 
 
 def _borne_out(members: list[Member], held_out: list[Floats]) -> Floats:

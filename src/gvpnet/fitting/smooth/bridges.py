@@ -15,6 +15,7 @@ from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.members import Member
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.fitting.smooth.tracing import between_ends
 from gvpnet.kernels.evaluate import read_curve
 from gvpnet.network import Network, Term
 
@@ -62,11 +63,9 @@ def _bridged(read: Callable[[Floats], Floats], known: Floats, places: Floats) ->
 
 
 def _bridged_term(term: Term, known: Floats) -> Term:
-    wide, (first, last) = _gaps_are_wide(known), term.knots[[0, -1]]
+    wide = _gaps_are_wide(known)
     piers = known[wide[:-1] | wide[1:]]
     inner = np.append(term.knots[~wide[known.searchsorted(term.knots)]], piers)
-    # A knot a rounding error from an end would give that end a meaningless slope.
-    margin = 1e-9 * (last - first)
-    knots = np.union1d(inner[(first + margin < inner) & (inner < last - margin)], [first, last])
+    knots = between_ends(inner, term.knots[[0, -1]])
     read = partial(read_curve, knots=term.knots, table=term.table)
     return Term(term.direction, knots, _bridged(read, known, knots).T, term.kind)

@@ -1,6 +1,7 @@
 """The solver's model: sine-series curves along directions in standardised features."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -170,7 +171,7 @@ class Curves:
         """Shape (outputs, rows)."""
         return forward(self.tabulated, np.ascontiguousarray(features))[1]
 
-    def select(self, terms: Ints | Bools) -> "Curves":
+    def select(self, terms: Ints | Bools) -> Self:
         return replace(
             self,
             directions=self.directions[terms],
@@ -196,7 +197,7 @@ class Curves:
             heights=np.concatenate([self.heights, level], axis=1),
         )
 
-    def scaled(self, scales: Floats) -> "Curves":
+    def scaled(self, scales: Floats) -> Self:
         """Multiply each output."""
         return replace(
             self,

@@ -179,6 +179,14 @@ def held_out_errors(members: Sequence[Member], size: int) -> Floats:
     return np.sum(errors, axis=0) / sum(member.held_out.weight for member in members)
 
 
+def error_ratio(members: Sequence[Member], size: int, held_out: list[Floats]) -> float:
+    """The RMSE of these predictions of each fold, over that of a regression's fits of this size."""
+    plain = [member.predict_held_out(member.by_size[size]) for member in members]
+    errors = (members[0].problem.errors_of(np.hstack(each)) for each in (held_out, plain))
+    after, before = map(np.linalg.norm, errors)
+    return float(after / (before + 1e-300))
+
+
 def grow_together(
     members: Sequence[Member],
     sizes: Sequence[int],

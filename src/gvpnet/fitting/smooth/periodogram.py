@@ -47,21 +47,26 @@ def wave_gains(frequencies: Floats, features: Floats, pulls: Floats) -> Floats:
 def strong_frequencies(
     features: Floats,
     pulls: Floats,
+    guides: Floats,
     least_share: float,
     rng: np.random.Generator,
     n_jobs: int | None,
 ) -> Floats:
-    """The distinct peaks that stand out from chance and hold this share of a line of ``pulls``."""
+    """The distinct peaks that stand out from chance and hold this share of a line of ``pulls``.
+
+    Some climbs start along the directions that best match the lines of ``guides``.
+    """
     inputs, rows = features.shape
     whitener = whitener_of(features @ features.T / rows)
     pulls = pulls - pulls.mean(axis=1, keepdims=True)
     pulls /= np.linalg.norm(pulls, axis=1, keepdims=True) + 1e-300
     white, singles = (whitener.T @ features).astype(np.float32), pulls.astype(np.float32)
+    guided = _along(guides.astype(np.float32) @ white.T)
     central = np.argsort(np.einsum("ij,ij->j", white, white))
 
     def search(share: float, most: int, rng: np.random.Generator) -> Singles:
         window = central[: np.clip(int(share * rows), _FEWEST_ROWS, most)]
-        rough = _finalists(white.take(window, axis=1), singles.take(window, axis=1), rng)
+        rough = _finalists(white.take(window, axis=1), singles.take(window, axis=1), guided, rng)
         return _climbed(white, singles, rough, _LAST_STEPS)
 
     pairs = zip(_WINDOWS, rng.spawn(len(_WINDOWS)), strict=True)
@@ -73,15 +78,22 @@ def strong_frequencies(
     return _distinct(ends[order]) @ whitener.T
 
 
-def _finalists(white: Singles, pulls: Singles, rng: np.random.Generator) -> Singles:
-    """The best ends of many climbs from random frequencies."""
+def _along(directions: Singles) -> Floats:
+    """Frequencies at even steps along each direction."""
+    units = directions / (np.linalg.norm(directions, axis=1, keepdims=True) + 1e-30)
+    return np.vstack([length * units for length in np.arange(2 * _SLOWEST, _QUICKEST, _SLOWEST)])
+
+
+def _finalists(white: Singles, pulls: Singles, guided: Floats, rng: np.random.Generator) -> Singles:
+    """The best ends of many climbs from these frequencies, and from random ones."""
     (inputs, rows), spread = white.shape, max(float(np.sqrt(np.mean(white**2))), 0.2)
     affordable = int(_WORK * (1 - _SURVIVING) / (rows * (inputs + 8)))
     directions = rng.normal(size=(min(affordable, _STARTS_PER_INPUT * inputs), inputs))
     # The more inputs, the more room there is at each length, so the less far a search can go.
     lengths = rng.uniform(_SLOWEST, min(3 + 20 / inputs, _QUICKEST * spread), len(directions))
     starts = directions * (lengths / np.linalg.norm(directions, axis=1))[:, None]
-    return _climbed(white / spread, pulls, starts.astype(np.float32), _STEPS)[:_FINALISTS] / spread
+    starts = np.vstack([starts, guided * spread], dtype=np.float32)
+    return _climbed(white / spread, pulls, starts, _STEPS)[:_FINALISTS] / spread
 
 
 def _climbed(white: Singles, pulls: Singles, frequencies: Singles, steps: int) -> Singles:

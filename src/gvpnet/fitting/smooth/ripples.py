@@ -9,12 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from gvpnet._types import Floats
+from gvpnet._types import Floats, Ints
 from gvpnet.fitting.result import RunOptions
+from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.members import Member, held_out_errors
 from gvpnet.fitting.smooth.periodogram import strong_frequencies
 from gvpnet.fitting.smooth.proposals import scaled_residuals
-from gvpnet.fitting.smooth.rows import Chunk
+from gvpnet.fitting.smooth.rows import GLIMPSED_ROWS, Chunk
 
 Grown = tuple[list[Member], dict[int, float]]
 """Members, and their held-out error at each size."""
@@ -60,6 +61,13 @@ def _with_missed(members: list[Member], size: int) -> Floats | None:
     return found if worst.ripples is None else np.vstack([worst.ripples, found])
 
 
+def _guides(curves: Curves, rows: Chunk, outputs: Ints) -> Floats:
+    """A ripple often rides on a trend or on a term, as a staircase does."""
+    variances = curves.variances(rows.features[:, :GLIMPSED_ROWS])
+    strongest = curves.directions[np.argsort(-variances, kind="stable")[:_MOST_AT_ONCE]]
+    return np.vstack([rows.targets[outputs], strongest @ rows.features])
+
+
 def _in_residuals(member: Member, size: int) -> Floats:
     """Shape (count, the table's inputs). They leave out any input that must be monotone."""
     problem, frame = member.problem, member.problem.frame
@@ -69,7 +77,10 @@ def _in_residuals(member: Member, size: int) -> Floats:
     rows, state = Chunk.join(problem.whole().head(_MOST_ROWS)), member.by_size[size]
     noisiest = np.argsort(-state.priors.noise, kind="stable")[:_MOST_OUTPUTS]
     pulls, rng = scaled_residuals(state, rows)[noisiest] * rows.weights, member.rng.spawn(1)[0]
-    found = strong_frequencies(rows.features[free], pulls, _LEAST_SHARE, rng, problem.n_jobs)
+    guides = _guides(state.curves, rows, noisiest)
+    found = strong_frequencies(
+        rows.features[free], pulls, guides, _LEAST_SHARE, rng, problem.n_jobs
+    )
     ripples = np.zeros((min(len(found), _MOST_AT_ONCE), len(frame.box.lower)))
     ripples[:, frame.columns[free]] = found[:_MOST_AT_ONCE]
     return ripples

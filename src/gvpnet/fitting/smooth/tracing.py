@@ -12,9 +12,11 @@ from scipy.linalg import solveh_banded
 
 from gvpnet._types import Floats, Ints
 from gvpnet.fitting.smooth.basis import INNER_CELLS, TANGENT_CELLS
+from gvpnet.fitting.smooth.corners import Cornered
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.frame import Frame, Warp
 from gvpnet.fitting.smooth.monotone import enforce
+from gvpnet.fitting.smooth.polyline import Polyline
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.squeezes import released, squeezed
 from gvpnet.kernels.binning import add_hat_sums
@@ -75,6 +77,17 @@ def trace(
     return enforce(network, frame.task.monotone)
 
 
+def between_ends(knots: Floats, ends: Floats) -> Floats:
+    """The ends, and those of these knots that lie between them, in order."""
+    # A knot a rounding error from an end would give that end a meaningless slope.
+    margin = 1e-9 * (ends[1] - ends[0])
+    return np.union1d(knots[(ends[0] + margin < knots) & (knots < ends[1] - margin)], ends)
+
+
+def _polyline(part: Curves) -> Polyline | None:
+    return part.polylines[0] if isinstance(part, Cornered) else None
+
+
 def _level_terms(fits: Sequence[Curves], frame: Frame, sample: Chunk) -> list[tuple[Term, float]]:
     """For each level feature, a term with a knot at each code, and that term's sum of squares."""
     effects, form = np.mean([fit.effects for fit in fits], axis=0), frame.form
@@ -94,7 +107,7 @@ def _ridges(fits: Sequence[Curves], frame: Frame, merge: bool) -> list[_Ridge]:
     for part in (fit.select(np.array([term])) for fit in fits for term in range(len(fit))):
         direction = part.directions[0]
         feature = int(np.argmax(np.abs(direction)))
-        alone = merge and np.count_nonzero(direction) == 1
+        alone = merge and np.count_nonzero(direction) == 1 and not _polyline(part)
         if alone and feature in by_feature:
             by_feature[feature].parts.append(part)
             continue
@@ -115,6 +128,9 @@ def _trace_ridge(ridge: _Ridge, frame: Frame, tolerance: Floats) -> tuple[Floats
     reach = frame.reach(ridge.loadings)
     along = np.sign(np.abs(first.directions[0])) if warp else ridge.loadings
     lengths = [part.directions[0, : len(along)] @ along for part in ridge.parts]
+    if polyline := _polyline(first):
+        knots = between_ends(polyline.knots / lengths[0], reach)
+        return knots, polyline(knots * lengths[0])
     grid, corners = _squeezed_grid(ridge.parts, lengths, warp(reach) if warp else reach)
     points = warp.invert(grid) if warp else grid
     values = ridge.values(grid * lengths[0])
