@@ -18,7 +18,8 @@ from gvpnet.fitting.smooth.solver import State
 from gvpnet.kernels.threads import map_threads, threads_for
 
 _CRAMPED_MODES = 32
-_FEWEST_ROWS, _JUDGED_ROWS, _MOST_ROWS = 30, 20_000, 100_000
+_MOST_RUNS, _LEAST_SHARE = 128, 0.03
+_FEWEST_ROWS, _TESTED_ROWS, _JUDGED_ROWS, _MOST_ROWS = 30, 8000, 20_000, 100_000
 _SWEEPS = 2
 _WORTHWHILE = 0.97
 
@@ -91,8 +92,23 @@ def held_out_with_corners(members: Sequence[Member], size: int) -> list[Floats] 
 
 
 def _cramped(state: State, rows: Rows) -> Ints:
-    """The free terms that stand above the noise, have nearly all the modes, and may fall."""
+    """The free terms that have nearly all the modes, need not rise, and leave a curve unfitted."""
     curves = state.curves
-    full = (curves.sizes >= _CRAMPED_MODES) & curves.free.any(axis=1) & ~curves.rising
-    variances = curves.select(full).variances(rows.glimpse.features)
-    return np.flatnonzero(full)[variances > state.priors.noise.min()]
+    full = np.flatnonzero(
+        (curves.sizes >= _CRAMPED_MODES) & curves.free.any(axis=1) & ~curves.rising
+    )
+    if not len(full):
+        return full
+    sample = Chunk.join(rows.head(_TESTED_ROWS))
+    left = sample.targets - curves.predict(sample.features)
+    projections = curves.directions[full] @ sample.features
+    return full[[_shows_a_curve(places, left, sample.weights) for places in projections]]
+
+
+def _shows_a_curve(places: Floats, residuals: Floats, weights: Floats) -> bool:
+    """Whether the means of some output over short runs of rows hold more than chance gives."""
+    runs, order = min(_MOST_RUNS, len(places) // 3), np.argsort(places, kind="stable")
+    starts = np.arange(runs) * len(places) // runs
+    sums = np.add.reduceat((residuals * weights)[:, order], starts, axis=1)
+    gains = sums**2 @ (1 / np.add.reduceat(weights[order], starts))
+    return bool((gains > (runs / len(places) + _LEAST_SHARE) * (residuals**2 @ weights)).any())
