@@ -201,7 +201,8 @@ def _quadratic(
     curves: Curves, priors: Priors, rows: Rows, count: int, motion: float = 0.0
 ) -> Quadratic:
     """The model of the loss, with its curvature from about ``count`` of the rows."""
-    sample = rows.head(min(6 * count, _CURVATURE_ROWS))
+    # A long table reaches into tails that its first rows miss, and a step would overshoot there.
+    sample = rows.head(min(6 * count, max(_CURVATURE_ROWS, int(rows.weight) // 8)))
     # Single precision halves the cost, and is safe while the priors outweigh its rounding.
     coarse = priors.noise.min() > 1e-6 * max(rows.weight, 500)
     dtype = np.float32 if coarse else np.float64
