@@ -35,6 +35,7 @@ from gvpnet.fitting.smooth.members import (
     pooled_error,
 )
 from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.smooth.pruning import prune
 from gvpnet.fitting.smooth.ripples import Grown, grow_with_ripples
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.solver import State, finish, improve, sharpen
@@ -173,6 +174,8 @@ def _grow(problem: Problem, options: RunOptions, ripples: Floats | None) -> Grow
     for size in {min(errors, key=errors.__getitem__), max(errors)}:
         catch_up(members, size)
         errors[size] = pooled_error(members, size)
+    prune(members, size := min(errors, key=errors.__getitem__))
+    errors[size] = pooled_error(members, size)
     return members, {0: pooled_error(members, 0)} | errors
 
 
