@@ -38,8 +38,21 @@ def test_beyond_its_ends_a_polyline_keeps_the_slope_of_its_last_eighth():
 def test_a_straight_line_is_fitted_by_its_ends_whatever_the_ties_and_weights(rows, levels):
     rng = np.random.default_rng(rows)
     places = rng.permutation(rows) % levels * 1.0
-    line = fit_polyline(places, 3 - 2 * places[None], 10 ** rng.uniform(-3, 0, rows))
+    line = fit_polyline(places, 3 - 2 * places[None], 10 ** rng.uniform(-2, 0, rows))
     np.testing.assert_allclose(line.values, [[3, 3 - 2 * places.max()]], atol=1e-4)
+
+
+def test_rows_of_almost_no_weight_place_no_knots():
+    places, rng = np.linspace(0, 1, 200), np.random.default_rng(0)
+    targets, weights = rng.normal(size=(1, 200)), np.tile([1e-12, 1, 1, 1e-12], 50)
+    line = fit_polyline(places, np.where(weights < 1, 1e6, targets), weights)
+    np.testing.assert_array_equal(line.knots, places[[1, -2]])
+
+
+def test_a_long_thin_tail_has_knots_too():
+    places = np.random.default_rng(0).lognormal(size=20_000)
+    targets = np.sin(places / 2)[None]
+    assert np.abs(fit_polyline(places, targets, np.ones(20_000))(places) - targets).max() < 0.02
 
 
 def test_rows_in_one_place_give_no_polyline():

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -36,6 +37,13 @@ _SHORT_TABLE = SEARCH_ROWS * _FOLDS // (_FOLDS - 1)
 """The most rows of which a member searches all but its fold."""
 _OVERFIT_MARGIN = 1.05
 _WORTH_BRIDGING = 0.8
+
+
+class _Remedy(NamedTuple):
+    kind: Literal["none", "corners", "bridges"]
+    held_out: list[Floats]
+    ratio: float
+    """Their error, over that without it."""
 
 
 def fit_pursuit(
@@ -89,8 +97,8 @@ def _fit(sample: Sample, options: RunOptions, n_terms: int | None, task: Task, w
     notes: tuple[str, ...] = ()
     if n_terms is None and size == SIZES[-1]:
         notes = (f"The search stops at {size} terms, and more may predict better.",)
-    remedy, held_out = _mended(members, size, may_bridge=not long)
-    errors[size] *= 1.0 if remedy == "none" else error_ratio(members, size, held_out)
+    remedy, held_out, ratio = _mended(members, size, may_bridge=not long)
+    errors[size] *= ratio
     share = _borne_out(members, held_out)
     if (share < 1).any():
         notes += (f"The terms overfit, so they are shrunk to {share.min():.0%} of their size.",)
@@ -111,20 +119,21 @@ def _most_overfit(curves: Curves, table: DistinctRows) -> float:
     return _OVERFIT_MARGIN / (1 - spent) if spent < 0.5 else np.inf
 
 
-def _mended(members: list[Member], size: int, *, may_bridge: bool) -> tuple[str, list[Floats]]:
-    """The best remedy for curves that are too sharp, if any, and the held-out predictions by it."""
+def _mended(members: list[Member], size: int, *, may_bridge: bool) -> _Remedy:
+    """The best remedy for curves that are too sharp for their modes, if any helps."""
     problem = members[0].problem
-    offers = {"none": [member.predict_held_out(member.by_size[size]) for member in members]}
+    plain = [member.predict_held_out(member.by_size[size]) for member in members]
+    offers = [_Remedy("none", plain, 1.0)]
     if cornered := held_out_with_corners(members, size):
-        offers["corners"] = cornered
+        offers.append(_Remedy("corners", cornered, error_ratio(members, size, cornered)))
     if may_bridge and not problem.frame.form.logistic and len(problem.table) >= FEWEST_JUDGES:
         bridged = [
             predictions + change_at_held_out(member, member.by_size[size].curves)
-            for member, predictions in zip(members, offers["none"], strict=True)
+            for member, predictions in zip(members, plain, strict=True)
         ]
-        if error_ratio(members, size, bridged) < _WORTH_BRIDGING:
-            offers["bridges"] = bridged
-    return min(offers.items(), key=lambda offer: error_ratio(members, size, offer[1]))
+        if (ratio := error_ratio(members, size, bridged)) < _WORTH_BRIDGING:
+            offers.append(_Remedy("bridges", bridged, ratio))
+    return min(offers, key=lambda offer: offer.ratio)
 
 
 def _borne_out(members: list[Member], held_out: list[Floats]) -> Floats:

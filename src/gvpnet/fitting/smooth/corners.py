@@ -65,10 +65,10 @@ def with_corners(state: State, rows: Rows) -> Curves:
     for _ in range(min(len(terms), _SWEEPS)):
         for index, term in enumerate(terms):
             places = curves.directions[term] @ sample.features
-            left += parts[index]
-            if line := fit_polyline(places, left, sample.weights):
+            line = fit_polyline(places, wanted := left + parts[index], sample.weights)
+            if line and _log_error(wanted - line(places), sample) < _log_error(left, sample):
                 lines[term], parts[index] = line, line(places)
-            left -= parts[index]
+                left = wanted - parts[index]
     own = {field.name: getattr(curves, field.name) for field in fields(curves)}
     return Cornered(**own, polylines=tuple(lines))
 
@@ -89,6 +89,10 @@ def held_out_with_corners(members: Sequence[Member], size: int) -> list[Floats] 
 
     cornered = map_threads(held_out, members, threads_for(len(problem.table), problem.n_jobs))
     return cornered if error_ratio(members, size, cornered) < _WORTHWHILE else None
+
+
+def _log_error(residuals: Floats, rows: Chunk) -> float:
+    return float(np.log(residuals**2 @ rows.weights + 1e-300).sum())
 
 
 def _cramped(state: State, rows: Rows) -> Ints:

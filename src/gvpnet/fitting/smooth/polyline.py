@@ -1,6 +1,6 @@
 """A few straight pieces through noisy points.
 
-The line starts with a knot at each of many quantiles, and sheds those that the points do not need.
+The line starts with a knot at each of many points, and sheds those that the points do not need.
 """
 
 from dataclasses import dataclass
@@ -16,6 +16,9 @@ from gvpnet.kernels.evaluate import read_curve
 _MOST_KNOTS, _ROWS_PER_KNOT = 400, 2
 _LEAST_EVIDENCE = 12.0
 """A knot's squared z-score. It is high because the knot was chosen among many."""
+_LEAST_WEIGHT = 1e-3
+"""Of the mean. A lighter row would leave a knot of its own almost free."""
+_EVEN_SHARE = 0.25
 _LEAST_NOISE = 1e-10
 _END_SHARE = 1 / 8
 
@@ -39,14 +42,15 @@ class Polyline:
 def fit_polyline(places: Floats, targets: Floats, weights: Floats) -> Polyline | None:
     """With the knots that any line of ``targets`` needs. None if there are too few places."""
     order = np.argsort(places, kind="stable")
+    order = order[weights[order] > _LEAST_WEIGHT * weights.mean()]
     places, targets, weights = places[order], targets.take(order, axis=1), weights[order]
     distinct = places[np.diff(places, prepend=-np.inf) > 1e-7]
     count = min(_MOST_KNOTS, len(distinct), len(places) // _ROWS_PER_KNOT)
     if count < 2:
         return None
-    knots = distinct[np.linspace(0, len(distinct) - 1, count).round().astype(int)]
+    knots = _first_knots(distinct, count)
     line, covariance = _least_squares(knots, places, targets, weights)
-    noise = (targets - line(places)) ** 2 @ weights / (len(places) - count) + _LEAST_NOISE
+    noise = (targets - line(places)) ** 2 @ weights / (len(places) - len(knots)) + _LEAST_NOISE
     while len(line.knots) > 2:
         spreads = _turns(line.knots, _turns(line.knots, covariance).T).diagonal()
         evidence = (1 / noise) @ _turns(line.knots, line.values) ** 2 / spreads
@@ -58,6 +62,13 @@ def fit_polyline(places: Floats, targets: Floats, weights: Floats) -> Polyline |
         kept = np.delete(line.knots, 1 + np.flatnonzero(idle))
         line, covariance = _least_squares(kept, places, targets, weights)
     return line
+
+
+def _first_knots(places: Floats, count: int) -> Floats:
+    """Up to this many of these rising places: dense where they are, with some in a long tail."""
+    progress = np.linspace(0, 1, len(places)) + _EVEN_SHARE * (places - places[0]) / np.ptp(places)
+    chosen = progress.searchsorted(np.linspace(0, progress[-1], count))
+    return places if count == len(places) else places[np.unique(chosen)]
 
 
 def _turns(knots: Floats, values: Floats) -> Floats:
@@ -72,6 +83,5 @@ def _least_squares(
     bands, moments = np.zeros((1, 2, len(knots))), np.zeros((1, len(targets), len(knots)))
     positions = np.interp(places, knots, np.arange(len(knots)))
     add_hat_sums(positions[None], weights, targets, bands, moments)
-    bands[0, 0] *= 1 + 1e-10  # A knot's own row may have almost no weight.
     covariance = solveh_banded(bands[0], np.eye(len(knots)), lower=True)
     return Polyline(knots, moments[0] @ covariance), covariance
