@@ -15,11 +15,12 @@ from gvpnet.fitting.smooth.members import EXTRA_ROUNDS, Member, pooled_error
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.proposals import shows_a_curve
 from gvpnet.fitting.smooth.rows import SAMPLED_ROWS, Rows
-from gvpnet.fitting.smooth.solver import State, improve, settle
+from gvpnet.fitting.smooth.solver import NOISY, State, improve, settle
 from gvpnet.fitting.smooth.sparsity import LEAST_EVIDENCE, sparsify
 from gvpnet.kernels.threads import call_threads, take_turns
 
 _MOST_ROWS = 130_000
+_AMPLE_ROWS = 100_000
 _MOST_CELLS = 50_000_000
 _ROUNDS = 2
 _MOST_ADMISSIONS = 3
@@ -85,7 +86,9 @@ class SecondLook:
         ignored = np.ones(len(state.priors.relevance), dtype=np.bool_)
         ignored[np.searchsorted(self._frame.columns, self._narrow.columns)] = False
         least = np.where(ignored, self._least_evidence(state), LEAST_EVIDENCE)
-        return settle(sparsify(state, rows, least), rows)
+        state = sparsify(state, rows, least)
+        # Its last steps have left so many noisy rows nothing to settle.
+        return state if rows.weight > _AMPLE_ROWS and state.error > NOISY else settle(state, rows)
 
     def _start_from(self, states: Sequence[State]) -> None:
         pairs = zip(self.members, states, strict=True)

@@ -20,6 +20,8 @@ from gvpnet.kernels.sines import MAX_MODES
 from gvpnet.kernels.threads import call_threads
 
 FIRST_MODES = 10
+NOISY = 1e-3
+"""A mean loss above which the last digits of a solution are of no use."""
 _FEWEST_MODES = 5
 _SPARE_MODES = 1.2
 _BUSY_TAIL = 0.6
@@ -32,7 +34,7 @@ _FIRST_DAMPING = 0.01
 _CURVATURE_ROWS = 30_000
 _ROWS_PER_PARAMETER = 3
 _FEWEST_CURVATURE_ROWS = 800
-_AVERAGED_ROWS, _NOISY = 4000, 1e-3
+_AVERAGED_ROWS = 4000
 _STEPS = 3
 _SHARPENING_ROUNDS = 3, 6
 _MOST_MOTION = 0.01
@@ -136,7 +138,7 @@ def finish(state: State, rows: Rows, *, averaged: bool = False) -> State:
     others gains nothing by it from a few thousand on. On fewer, its intervals would be too narrow.
     """
     state = improve(replace(state, error=np.inf), rows, 1)
-    if rows.weight > (_AVERAGED_ROWS if averaged and state.error > _NOISY else _CURVATURE_ROWS):
+    if rows.weight > (_AVERAGED_ROWS if averaged and state.error > NOISY else _CURVATURE_ROWS):
         return replace(state, curves=clipped(state.curves))
     return settle(state, rows)
 
