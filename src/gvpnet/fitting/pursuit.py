@@ -125,7 +125,7 @@ def _mended(members: list[Member], size: int, *, may_bridge: bool) -> _Remedy:
     plain = [member.predict_held_out(member.by_size[size]) for member in members]
     offers = [_Remedy("none", plain, 1.0)]
     if cornered := held_out_with_corners(members, size):
-        offers.append(_Remedy("corners", cornered, error_ratio(members, size, cornered)))
+        offers.append(_Remedy("corners", *cornered))
     if may_bridge and not problem.frame.form.logistic and len(problem.table) >= FEWEST_JUDGES:
         bridged = [
             predictions + change_at_held_out(member, member.by_size[size].curves)

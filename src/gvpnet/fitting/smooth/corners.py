@@ -73,8 +73,10 @@ def with_corners(state: State, rows: Rows) -> Curves:
     return Cornered(**own, polylines=tuple(lines))
 
 
-def held_out_with_corners(members: Sequence[Member], size: int) -> list[Floats] | None:
-    """Each member's predictions of its fold, if corners make these clearly better."""
+def held_out_with_corners(
+    members: Sequence[Member], size: int
+) -> tuple[list[Floats], float] | None:
+    """Each member's predictions of its fold and their ``error_ratio``, if corners clearly help."""
     problem = members[0].problem
     if problem.frame.form.logistic or len(problem.table) < _FEWEST_ROWS:
         return None
@@ -88,7 +90,8 @@ def held_out_with_corners(members: Sequence[Member], size: int) -> list[Floats] 
         return member.predict_held_out(replace(state, curves=curves))
 
     cornered = map_threads(held_out, members, threads_for(len(problem.table), problem.n_jobs))
-    return cornered if error_ratio(members, size, cornered) < _WORTHWHILE else None
+    ratio = error_ratio(members, size, cornered)
+    return (cornered, ratio) if ratio < _WORTHWHILE else None
 
 
 def _log_error(residuals: Floats, rows: Chunk) -> float:

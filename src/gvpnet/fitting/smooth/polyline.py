@@ -80,8 +80,16 @@ def _least_squares(
     knots: Floats, places: Floats, targets: Floats, weights: Floats
 ) -> tuple[Polyline, Floats]:
     """The best line with these knots, and its values' covariance under unit noise."""
+    bands, moments = normal_equations(knots, places, targets, weights)
+    covariance = solveh_banded(bands, np.eye(len(knots)), lower=True)
+    return Polyline(knots, moments @ covariance), covariance
+
+
+def normal_equations(
+    knots: Floats, places: Floats, targets: Floats, weights: Floats
+) -> tuple[Floats, Floats]:
+    """For the values at these knots: the Gram matrix's lower bands, and each output's moments."""
     bands, moments = np.zeros((1, 2, len(knots))), np.zeros((1, len(targets), len(knots)))
     positions = np.interp(places, knots, np.arange(len(knots)))
     add_hat_sums(positions[None], weights, targets, bands, moments)
-    covariance = solveh_banded(bands[0], np.eye(len(knots)), lower=True)
-    return Polyline(knots, moments[0] @ covariance), covariance
+    return bands[0], moments[0]

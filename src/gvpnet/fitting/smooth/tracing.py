@@ -16,10 +16,9 @@ from gvpnet.fitting.smooth.corners import Cornered
 from gvpnet.fitting.smooth.curves import Curves
 from gvpnet.fitting.smooth.frame import Frame, Warp
 from gvpnet.fitting.smooth.monotone import enforce
-from gvpnet.fitting.smooth.polyline import Polyline
+from gvpnet.fitting.smooth.polyline import Polyline, normal_equations
 from gvpnet.fitting.smooth.rows import Chunk, Rows
 from gvpnet.fitting.smooth.squeezes import released, squeezed
-from gvpnet.kernels.binning import add_hat_sums
 from gvpnet.network import Network, Term
 
 _GRID_POINTS = 1025
@@ -182,7 +181,5 @@ def _knot_places(points: Floats, values: Floats) -> Ints:
 
 
 def _least_squares(knots: Floats, points: Floats, values: Floats) -> Floats:
-    bands, moments = np.zeros((1, 2, len(knots))), np.zeros((1, len(values), len(knots)))
-    positions = np.interp(points, knots, np.arange(len(knots)))
-    add_hat_sums(positions[None], np.ones(len(points)), values, bands, moments)
-    return solveh_banded(bands[0], moments[0].T, lower=True).T
+    bands, moments = normal_equations(knots, points, values, np.ones(len(points)))
+    return solveh_banded(bands, moments.T, lower=True).T
