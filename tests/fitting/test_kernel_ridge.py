@@ -5,22 +5,19 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 from gvpnet import Network, ParallelGVPClassifier
-from gvpnet.fitting import parallel
 from gvpnet.fitting.folds import DistinctRows
-from gvpnet.fitting.kernel_ridge import margins, scores, stage
+from gvpnet.fitting.kernel_ridge import scores
 from gvpnet.fitting.kernel_ridge.kernel import Kernel
 from gvpnet.fitting.kernel_ridge.scores import KernelRidge
 from gvpnet.fitting.kernel_ridge.stage import begin_ridge, with_kernel_ridge
 from gvpnet.fitting.kernel_ridge.units import Units
 from gvpnet.fitting.kriging.covariance import held_out_means, solve
-from gvpnet.fitting.local.nearness import Nearness
-from gvpnet.fitting.result import RunOptions, Sample, Task
+from gvpnet.fitting.result import Sample, Task
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
 
@@ -61,30 +58,6 @@ def test_held_out_means_match_fitting_without_each_fold():
         np.testing.assert_allclose(means[fold], matrix[fold, rest] @ solved, atol=1e-9)
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-def test_margins_minimise_the_squared_hinge_with_and_without_each_fold(monkeypatch, classes):
-    monkeypatch.setattr(margins, "_STEPS", 300)
-    rng = np.random.default_rng(0)
-    features, weights = rng.normal(size=(90, 6)).astype(np.float32), rng.uniform(0.5, 2, 90)
-    labels = np.eye(classes)[features[:, :classes].argmax(axis=1)][:, int(classes == 2) :]
-    targets, folds = labels - np.average(labels, 0, weights), [slice(0, 20), slice(20, 45)]
-
-    def best(weights):
-        def cost(flat):
-            shortfalls = (targets - features @ flat.reshape(6, -1)) * np.sign(targets)
-            return (weights @ shortfalls.clip(0) ** 2).sum() + 2.0 * flat @ flat
-
-        return minimize(cost, np.zeros(6 * labels.shape[1])).x.reshape(6, -1)
-
-    rows = Chunk(features.T, labels.T, weights)
-    coefficients, held_out = margins.fit_margins(features, rows, folds, 2.0, 2)
-    np.testing.assert_allclose(coefficients, best(weights), atol=1e-3)
-    for fold in folds:
-        others = weights.copy()
-        others[fold] = 0
-        np.testing.assert_allclose(held_out[fold], features[fold] @ best(others), atol=5e-3)
-
-
 def test_units_fire_for_few_rows_and_those_that_never_would_are_dropped():
     inputs = np.random.default_rng(0).normal(size=(400, 12))
     features = Units.facing(inputs, 50).features(inputs)
@@ -96,14 +69,13 @@ def test_units_fire_for_few_rows_and_those_that_never_would_are_dropped():
     assert Units.facing(two_points, 50).features(two_points).shape == (40, 0)
 
 
-@pytest.mark.parametrize("fit", [KernelRidge.by_rows, KernelRidge.by_features])
 @pytest.mark.parametrize("worth_units", [0, np.inf])
 @settings(max_examples=4)
 @given(st.integers(0, 10_000), st.sampled_from([9, 60, 300]), st.sampled_from([2, 4]))
-def test_the_terms_give_the_kernels_logits(fit, worth_units, seed, width, classes):
+def test_the_terms_give_the_kernels_logits(worth_units, seed, width, classes):
     problem, level = clusters(seed, width, classes)
     with patch.object(scores, "_WORTH_UNITS", worth_units):
-        ridge = fit(problem, seed)
+        ridge = KernelRidge.fit(problem, seed)
     assert bool(len(ridge.kernel.units.slopes)) == bool(worth_units)
     intercept, terms = ridge.terms(0.5)
     traced = replace(level, intercept=intercept, terms=terms)
@@ -115,7 +87,7 @@ def test_the_terms_give_the_kernels_logits(fit, worth_units, seed, width, classe
 @pytest.mark.parametrize("classes", [2, 3])
 def test_it_takes_over_from_a_useless_network_and_leaves_a_perfect_one(classes):
     problem, level = clusters(0, 20, classes)
-    ridge, targets = KernelRidge.by_rows(problem, 0), Chunk.join(problem.everything()).targets
+    ridge, targets = KernelRidge.fit(problem, 0), Chunk.join(problem.everything()).targets
     _, held_out = with_kernel_ridge(level, 0 * targets, ridge)
     assert 0.8 < held_out.std() / ridge.held_out.std() <= 1
     assert with_kernel_ridge(level, 40 * targets - 20, ridge)[0] is level
@@ -147,36 +119,3 @@ def test_the_threads_and_the_rows_order_do_not_change_a_mixed_model():
     two = ParallelGVPClassifier(n_jobs=2).fit(X[::-1], y[::-1])
     assert len(one.network_.terms) > 250
     np.testing.assert_array_equal(one.decision_function(X), two.decision_function(X))
-
-
-def many_clusters():
-    """Two classes that each have 30 clusters, which a few directions cannot part."""
-    rng = np.random.default_rng(0)
-    cluster = rng.integers(60, size=5000)
-    return rng.normal(size=(60, 20))[cluster] + 0.8 * rng.normal(size=(5000, 20)), cluster % 2
-
-
-def test_a_long_table_of_clusters_gains_by_it_with_any_threads(monkeypatch):
-    X, y = many_clusters()
-    one, two = (ParallelGVPClassifier(n_jobs=n).fit(X[:3000], y[:3000]) for n in (1, 2))
-    np.testing.assert_array_equal(one.decision_function(X), two.decision_function(X))
-    monkeypatch.setattr(parallel, "ridge_of_long_table", lambda *_: None)
-    bare = ParallelGVPClassifier().fit(X[:3000], y[:3000])
-    mixed, without = (log_loss(y[3000:], model.predict_proba(X[3000:])) for model in (one, bare))
-    assert mixed < 0.7 * without
-
-
-def test_like_neighbours_call_for_it_even_where_the_network_does_not_overfit(monkeypatch):
-    monkeypatch.setattr(stage, "_SHORT_TABLE", 100)
-    problem, level = clusters(0, 12, 2)
-    held_out, options = np.zeros((1, 120)), RunOptions(seed=0)
-    assert stage.ridge_of_long_table(problem, level, held_out, None, options) is None
-    assert stage.ridge_of_long_table(problem, level, held_out, Nearness(np.ones(12), 0.1), options)
-
-
-def test_a_long_table_whose_errors_are_all_noise_does_not_pay_for_it(monkeypatch):
-    monkeypatch.setattr(KernelRidge, "by_features", lambda *_: pytest.fail("It was fitted."))
-    rng = np.random.default_rng(0)
-    X = rng.normal(size=(3000, 10))
-    y = rng.random(3000) < expit(X[:, 0])
-    assert ParallelGVPClassifier().fit(X, y).score(X, y) > 0.6

@@ -5,11 +5,14 @@ import numpy as np
 from gvpnet.fitting.kriging.stage import suits_whole
 from gvpnet.fitting.smooth.members import Member, has_stalled
 from gvpnet.fitting.smooth.problem import Problem
+from gvpnet.fitting.wide.stage import suits_wide_layer
 
 _BUDGET, _LARGE_BUDGET = 540, 1200
 """As a rule; and the most, for many rows while the error still falls."""
 _KRIGING_BUDGET, _CLASS_BUDGET = 300, 140
 """The least, on few rows. A label tells less than a number, and supports fewer parameters."""
+_ROWS_BESIDE_LAYER = 6000
+"""A wide layer makes slow gains far more cheaply, so more rows than these buy no more terms."""
 _BRISK_GAIN, _FAIR_GAIN = 0.2, 0.1
 _WORTHWHILE_GAIN = 0.01
 _TELLING_SIZE = 10
@@ -51,4 +54,6 @@ def _budget(problem: Problem, errors: dict[int, float]) -> int:
     # Where many directions matter alike, the first few gain little and the rest a great deal.
     early = max(errors) < _TELLING_SIZE and gain > _WORTHWHILE_GAIN
     pace = 1.0 if early else min(gain / _BRISK_GAIN, 1.0)
+    if suits_wide_layer(problem):
+        rows = min(rows, _ROWS_BESIDE_LAYER)
     return int(np.clip(rows * pace * max(pace / 2, 1 / 8), least, _LARGE_BUDGET))

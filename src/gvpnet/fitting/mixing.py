@@ -36,10 +36,12 @@ def shares_of_numbers(rows: Chunk, ours: Floats, theirs: Floats) -> Floats:
     gain, disagreement = (misses * change) @ rows.weights, change**2 @ rows.weights + 1e-300
     best = np.clip(gain / disagreement, 0, 1)[:, None]
     noise = np.average((misses - best * change) ** 2, axis=1, weights=rows.weights)
-    shares = believed_share(gain, disagreement, _SCATTER, noise)
-    # A sliver of curves that err far more than the other is set by a few rows, and costs dearly.
-    shares[shares > 1 - _NEGLIGIBLE_SHARE] = 1.0
-    return np.where(shares > _NEGLIGIBLE_SHARE, shares, 0.0)
+    return rounded_shares(believed_share(gain, disagreement, _SCATTER, noise))
+
+
+def rounded_shares(shares: Floats) -> Floats:
+    """A sliver of curves that err far more than the rest is set by a few rows, and costs dearly."""
+    return np.select([shares > 1 - _NEGLIGIBLE_SHARE, shares > _NEGLIGIBLE_SHARE], [1.0, shares])
 
 
 def share_of_logits(rows: Chunk, ours: Floats, change: Floats, least_gain: float) -> float:

@@ -10,10 +10,11 @@ from gvpnet._types import Floats
 from gvpnet.fitting import detail
 from gvpnet.fitting.averaging import averaging_ratio
 from gvpnet.fitting.calibration import Mixture, for_classes, for_numbers
+from gvpnet.fitting.far_values import FarCells
 from gvpnet.fitting.folds import DistinctRows
 from gvpnet.fitting.groups.stage import with_group_terms
 from gvpnet.fitting.growth import wants_more
-from gvpnet.fitting.kernel_ridge.stage import begin_ridge, ridge_of_long_table, with_kernel_ridge
+from gvpnet.fitting.kernel_ridge.stage import begin_ridge, with_kernel_ridge
 from gvpnet.fitting.kriging.blend import blend
 from gvpnet.fitting.kriging.process import Kriging
 from gvpnet.fitting.kriging.stage import begin_process, process_of_long_table, suits_whole
@@ -42,6 +43,7 @@ from gvpnet.fitting.smooth.solver import State, finish, improve, sharpen
 from gvpnet.fitting.smooth.sparse_race import grow_while_sparse_wins
 from gvpnet.fitting.smooth.tracing import trace
 from gvpnet.fitting.surface.stage import with_surface
+from gvpnet.fitting.wide.stage import with_wide_layer
 from gvpnet.kernels.threads import map_threads
 from gvpnet.network import Network
 
@@ -91,6 +93,10 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
         return without_strays(again, far.set_aside, problem, options)
     if problem.table.replicates and not options.source:
         return problem.table.replicates.fitted(again, options, far)
+    return _fit_stages(problem, far, options)
+
+
+def _fit_stages(problem: Problem, far: FarCells, options: RunOptions) -> Fit:
     # Small members mostly hold the GIL and these two do not, so they pair well.
     kriging = begin_process(problem, options.seed) if suits_whole(problem) else None
     begun_ridge = begin_ridge(problem, options.seed)
@@ -126,8 +132,12 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
         network, held_out, nearness = with_local_terms(
             problem, network, held_out, judged, importance, options.seed
         )
-        if not kriging:
-            process = process_of_long_table(problem, held_out, nearness, options)
+    if not kriging:
+        network, held_out, shares = with_wide_layer(
+            problem, network, held_out, errors, importance, options
+        )
+        ratio += shares * (1 - ratio)
+        process = process_of_long_table(problem, held_out, nearness, options)
     if process:
         network, held_out, shares = blend(network, held_out, process)
         ratio = np.where(shares > 0, 1 + shares * (process.error_ratio - 1), ratio)
@@ -137,8 +147,6 @@ def fit_members(sample: Sample, options: RunOptions, task: Task = REGRESSION) ->
     if begun_ridge:  # Its kernel has a plane of its own.
         network, held_out = with_kernel_ridge(network, held_out, begun_ridge())
     else:
-        if ridge := ridge_of_long_table(problem, network, held_out, nearness, options):
-            network, held_out = with_kernel_ridge(network, held_out, ridge)
         surface = partial(with_surface, fits=[part.judged for part in finished], seed=options.seed)
         for mix in with_plane, surface:
             network, held_out, shares = mix(problem, network, held_out)

@@ -138,6 +138,12 @@ class Problem:
             np.average((rows.targets[outputs] - held_out) ** 2, axis=1, weights=rows.weights)
         )
 
+    def losses_of(self, held_out: Floats) -> Floats:
+        """Each output's mean loss on the judges. A classifier's add up to its deviance."""
+        rows = self.all_judges()
+        sums = self.frame.form.loss.errors(rows.targets, held_out, rows.weights)[0]
+        return sums / rows.weights.sum()
+
     @cached_property
     def _fences(self) -> tuple[Floats, Floats]:
         """Each input's range without its few extremes, widened by as much again on either side."""
