@@ -19,6 +19,7 @@ SUITES = {
     "surrogates": False,
     "cases": False,
     "levels": False,
+    "interactions": False,
     "sparse": False,
     "large": False,
     "gvp": False,
