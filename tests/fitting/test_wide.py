@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -16,14 +18,18 @@ from gvpnet.fitting.wide.learner import Learner
 from gvpnet.fitting.wide.lessons import lessons_of, reading_of
 
 ROWS = 6000
+UNITS = np.geomspace(1e-3, 1e3, 6)
+
+
+def height(Z):
+    """The greatest of five planes. It is no sum of a few ridges."""
+    return 50 + 7 * (Z @ np.random.default_rng(0).normal(size=(6, 5))).max(axis=1)
 
 
 def envelope(rows, seed=0):
-    """The greatest of five planes, in awkward units. It is no sum of a few ridges."""
     rng = np.random.default_rng(seed)
     Z = rng.uniform(-1, 1, (rows, 6))
-    y = (Z @ np.random.default_rng(0).normal(size=(6, 5))).max(axis=1)
-    return Z * np.geomspace(1e-3, 1e3, 6) + 1e4, 50 + 7 * y + rng.normal(0, 0.05, rows)
+    return Z * UNITS + 1e4, rng.normal(height(Z), 0.05)
 
 
 def problem_of(X, Y, task=REGRESSION):
@@ -49,6 +55,13 @@ def fitted():
     return ParallelGVPRegressor(n_jobs=1).fit(*envelope(ROWS))
 
 
+@pytest.fixture(scope="module")
+def bare():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        without_layer(monkeypatch)
+        return ParallelGVPRegressor().fit(*envelope(ROWS))
+
+
 @settings(max_examples=10)
 @given(st.integers(0, 10_000), st.sampled_from([1e-1, 1e-2, 1e-3]), st.integers(1, 3))
 def test_the_terms_keep_within_the_tolerance_and_idle_units_get_none(seed, tolerance, outputs):
@@ -57,7 +70,7 @@ def test_the_terms_keep_within_the_tolerance_and_idle_units_get_none(seed, toler
     frame, reading = problem.frame, reading_of(problem, rng.random(6))
     loadings, heights = np.float32(rng.normal(0, 0.3, (40, 7))), rng.normal(0, 0.3, (40, outputs))
     loadings[:5, :-1], heights[5:10] = 0.0, 1e-9
-    layer = Layer(loadings, heights, rng.normal(size=outputs))
+    layer = Layer(rng.random(40) < 0.3, loadings, heights, rng.normal(size=outputs))
     level, terms = layer.terms(frame, reading, np.full(outputs, tolerance))
     assert len(terms) <= 30
     traced = Network(level + frame.target_means, terms, X.min(0), X.max(0), frame.box.origin)
@@ -66,6 +79,19 @@ def test_the_terms_keep_within_the_tolerance_and_idle_units_get_none(seed, toler
     )
     exact = layer.predict(lessons_of(problem, reading, np.ones(outputs)).inputs)
     assert np.sqrt(np.mean((ours - exact) ** 2)) < 1.5 * tolerance
+
+
+@pytest.mark.parametrize("extrapolation", ["flat", "linear"])
+def test_a_ramp_runs_on_to_the_edge_of_the_box_and_then_as_asked(extrapolation):
+    X, y = envelope(300)
+    frame = problem_of(X, y).frame
+    layer = Layer(np.array([True]), np.eye(1, 7, dtype="f"), np.ones((1, 1)), np.zeros(1))
+    level, terms = layer.terms(frame, np.eye(6), np.full(1, 1e-3))
+    traced = Network(level, terms, X.min(0), X.max(0), frame.box.origin, extrapolation)
+    edge = frame.corners[1, 0]
+    rows = frame.means + np.outer([-50, 0, edge, 50], frame.scales)
+    expected = [0, 0.75, 4 * edge, 4 * (50 if extrapolation == "linear" else edge)]
+    np.testing.assert_allclose(traced.predict(rows) / frame.target_scales, expected, 0.01, 0.01)
 
 
 def test_a_learner_never_reads_its_fold():
@@ -103,11 +129,15 @@ def test_noise_a_constraint_or_an_additive_target_gets_no_layer():
         assert not shares.any()
 
 
-def test_it_cuts_the_error_on_an_envelope_of_planes(fitted, monkeypatch):
-    without_layer(monkeypatch)
+def test_it_cuts_the_error_on_an_envelope_of_planes(fitted, bare):
     X, y = envelope(3000, seed=1)
-    bare = ParallelGVPRegressor().fit(*envelope(ROWS))
     assert np.std(fitted.predict(X) - y) < 0.85 * np.std(bare.predict(X) - y)
+
+
+def test_it_is_no_worse_at_the_corners_of_the_box(fitted, bare):
+    corners = np.array(list(product([-1, 1], repeat=6)))
+    X, y = corners * UNITS + 1e4, height(corners)
+    assert np.std(fitted.predict(X) - y) < np.std(bare.predict(X) - y)
 
 
 def test_the_held_out_error_and_the_intervals_hold_for_new_rows(fitted):

@@ -1,1 +1,1 @@
-"""A wide layer: a thousand plain bumps, whose directions are learned by stochastic gradients."""
+"""A wide layer: hundreds of plain units, whose directions stochastic gradients find."""

@@ -1,25 +1,29 @@
-"""A layer of bumps along directions, and the same as piecewise-linear terms."""
+"""A layer of bumps and ramps along directions, and the same as piecewise-linear terms."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
-from gvpnet._types import Floats, Singles
+from gvpnet._types import Bools, Floats, Singles
 from gvpnet.fitting.smooth.frame import Frame
-from gvpnet.kernels.bumps import fill_bumps
+from gvpnet.kernels.layer_steps import fill_units
 from gvpnet.kernels.threads import row_chunks
 from gvpnet.network import Term
 
 _STRIP = 256
 _FEWEST_PIECES, _MOST_PIECES = 4, 128
-_TRACING_ERROR, _STEEPEST = 0.56, 1.72
-"""For a bump of height 1: the RMS error times the square of the number of pieces, and its slope."""
+_TRACING_ERROR = 0.56
+"""The RMS error of a bump of height 1, times the square of its number of pieces."""
+_RUN_OUT = 0.01
+"""The length of a ramp's level start, and of its least straight end."""
 
 
 @dataclass(frozen=True)
 class Layer:
+    ramps: Bools
+    """Which units are ramps. The others are bumps."""
     loadings: Singles
     """Shape (units, inputs + 1). The last input is a constant 1."""
     heights: Floats
@@ -29,22 +33,22 @@ class Layer:
     @classmethod
     def mean(cls, layers: Sequence["Layer"]) -> "Layer":
         return cls(
+            np.hstack([layer.ramps for layer in layers]),
             np.vstack([layer.loadings for layer in layers]),
             np.vstack([layer.heights for layer in layers]) / len(layers),
             np.mean([layer.intercept for layer in layers], axis=0),
         )
 
     def scaled(self, scales: Floats | float, offsets: Floats | float = 0.0) -> "Layer":
-        return Layer(self.loadings, self.heights * scales, self.intercept * scales + offsets)
+        intercept = self.intercept * scales + offsets
+        return replace(self, heights=self.heights * scales, intercept=intercept)
 
     def predict(self, inputs: Singles) -> Floats:
         """Shape (outputs, rows)."""
-        sums, heights = np.empty((len(inputs), len(self.intercept))), self.heights.astype("f")
-        for some in row_chunks(len(inputs), _STRIP):
-            along = inputs[some] @ self.loadings.T
-            fill_bumps(along, bumps := np.empty_like(along))
-            sums[some] = bumps @ heights
-        return (sums + self.intercept).T
+        heights = self.heights.T.astype(np.float32)
+        strips = (inputs[some].T for some in row_chunks(len(inputs), _STRIP))
+        sums = [heights @ _values(self.loadings @ strip, self.ramps) for strip in strips]
+        return np.hstack(sums) + self.intercept[:, None]
 
     def terms(self, frame: Frame, reading: Floats, tolerance: Floats) -> tuple[Floats, list[Term]]:
         """An intercept and terms in the table's units, within about a standardised ``tolerance``.
@@ -53,26 +57,36 @@ class Layer:
         idle, and those become part of the intercept.
         """
         loadings, offsets = self.loadings[:, :-1] @ reading.T, self.loadings[:, -1].astype(float)
+        lowest, highest = frame.reach(loadings).T + offsets
+        extremes = np.column_stack([lowest, np.clip(0, lowest, highest), highest])
         sizes = np.abs(self.heights / tolerance).max(axis=1) * np.sqrt(len(offsets))
-        idle = sizes * np.minimum(_STEEPEST * np.ptp(frame.reach(loadings), axis=1), 1.0) < 1
+        idle = sizes * np.ptp(_values(extremes, self.ramps), axis=1) < 1
         pieces = np.ceil(np.sqrt(_TRACING_ERROR * sizes)).clip(_FEWEST_PIECES, _MOST_PIECES)
         terms = []
         for unit in np.flatnonzero(~idle):
-            (places, shape), length = _traced(int(pieces[unit])), np.linalg.norm(loadings[unit])
+            ramp, length = self.ramps[unit], np.linalg.norm(loadings[unit])
+            places, shape = _bend(int(pieces[unit]), ramp)
+            if ramp:  # It runs straight on to the edge of the box, as other smooth terms do.
+                end = max(highest[unit], 1) + _RUN_OUT
+                places = np.r_[-1 - _RUN_OUT, places, end]
+                shape = np.r_[0, shape, shape[-1] * end]
             knots, values = (places - offsets[unit]) / length, np.outer(shape, self.heights[unit])
-            terms.append(frame.term(loadings[unit] / length, knots, values, "detail"))
-        level = self.intercept + _bump(offsets[idle]) @ self.heights[idle]
+            kind = "smooth" if ramp else "detail"
+            terms.append(frame.term(loadings[unit] / length, knots, values, kind))
+        level = self.intercept + _values(offsets[:, None], self.ramps)[idle, 0] @ self.heights[idle]
         return level * frame.target_scales, terms
 
 
-def _bump(places: Floats) -> Floats:
-    return (1 - places**2).clip(0) ** 3
+def _values(places: Floats, ramps: Bools) -> Singles:
+    along = places.astype(np.float32, order="C")
+    fill_units(along, ramps, values := np.empty_like(along))
+    return values
 
 
 @cache
-def _traced(pieces: int) -> tuple[Floats, Floats]:
-    """Even knots, with values such that each piece errs as much above the bump as below it."""
+def _bend(pieces: int, ramp: bool) -> tuple[Floats, Floats]:
+    """Even knots, with values such that each piece errs as much above the unit as below it."""
     places = np.linspace(-1, 1, pieces + 1)
-    values = _bump(places)
+    values = _values(places[None], np.array([ramp]))[0].astype(float)
     values[1:-1] -= np.diff(values, 2) / 12
     return places, values

@@ -8,7 +8,7 @@ from gvpnet._types import Floats, Singles
 from gvpnet.fitting.smooth.problem import Problem
 from gvpnet.fitting.smooth.rows import Chunk
 from gvpnet.fitting.smooth.solver import State
-from gvpnet.kernels.bumps import Lessons
+from gvpnet.kernels.layer_steps import Lessons
 
 _MOST_ROWS, _MOST_CELLS = 400_000, 12_000_000
 _LEAST_VARIANCE, _LEAST_IMPORTANCE = 1e-3, 1e-3

@@ -1,5 +1,6 @@
 """Trains a layer for each fold for as long as that pays, and mixes their mean into a network."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,16 +20,16 @@ from gvpnet.network import Network
 _FEWEST_ROWS, _MANY_ROWS = 2500, 20_000
 _UNITS, _UNITS_IF_MANY = 512, 1024
 _FEWEST_INPUTS, _MOST_INPUTS, _MOST_OUTPUTS = 3, 1000, 100
-_INTERACTING = 0.95
-"""The members' held-out error over that of their additive fits. Above it, layers seldom gain."""
+_INTERACTING, _STRONGLY_INTERACTING = 0.95, 0.6
+"""The members' held-out error over that of their additive fits."""
 _MANY_INPUTS = 50
 """Members read only some of so many, and may miss that they interact."""
 _NEARLY_EXACT = 0.01
 """An RMSE that stochastic steps do not reach."""
 _FIRST_EPOCHS, _FIRST_STEPS = 3, (400, 3000)
 _LENGTHENING, _MOST_EPOCHS = 4, 150
-_WORTH_MORE = (0.985, 0.9)
-"""After each course, the mixture's held-out loss over that before, under which another follows."""
+_WORTH_SECOND, _WORTH_SECOND_IF_STRONGLY, _WORTH_THIRD = 0.96, 0.99, 0.9
+"""After a course, the mixture's held-out loss over that before, under which another follows."""
 _WORTH_TERMS = 0.95
 _SHARE_OF_ERROR = 0.04
 """What tracing may add, in squares, to an RMSE or to a logit's unit."""
@@ -86,11 +87,13 @@ def with_wide_layer(
     """
     frame, losses = problem.frame, problem.losses_of(held_out)
     unchanged = network, held_out, np.zeros(len(losses))
-    if not (suits_wide_layer(problem) and _is_promising(problem, errors, losses)):
+    of_additive = min(errors.values()) / (errors[0] + 1e-300)
+    if not (suits_wide_layer(problem) and _is_promising(problem, of_additive, losses)):
         return unchanged
     options.progress("Fitting a wide layer", 0.885)
     reading = reading_of(problem, importance)
-    best = _trained(problem, reading, held_out, options.seed)
+    second = _WORTH_SECOND_IF_STRONGLY if of_additive < _STRONGLY_INTERACTING else _WORTH_SECOND
+    best = _trained(problem, reading, held_out, (second, _WORTH_THIRD), options.seed)
     if not (best.losses < _WORTH_TERMS * losses).any():
         return unchanged
     unit = np.ones(len(losses)) if frame.form.logistic else np.sqrt(best.losses) + 1e-300
@@ -98,15 +101,17 @@ def with_wide_layer(
     return mixed_in(network, best.shares, frame.target_means, *own), best.held_out, best.shares
 
 
-def _is_promising(problem: Problem, errors: dict[int, float], losses: Floats) -> bool:
-    # A deviance is twice a log loss.
-    least = 2 * problem.negligible_error if problem.frame.form.logistic else _NEARLY_EXACT**2
-    interacting = min(errors.values()) < _INTERACTING * errors[0]
-    return bool(losses.sum() > least and (interacting or problem.frame.n_mixed >= _MANY_INPUTS))
+def _is_promising(problem: Problem, of_additive: float, losses: Floats) -> bool:
+    if problem.frame.form.logistic:  # A deviance is twice a log loss.
+        return bool(losses.sum() > 2 * problem.negligible_error)
+    may_interact = of_additive < _INTERACTING or problem.frame.n_mixed >= _MANY_INPUTS
+    return bool(may_interact and losses.sum() > _NEARLY_EXACT**2)
 
 
-def _trained(problem: Problem, reading: Floats, held_out: Floats, seed: int) -> _Mixture:
-    """The best mixture after up to three ever longer courses."""
+def _trained(
+    problem: Problem, reading: Floats, held_out: Floats, worths: Sequence[float], seed: int
+) -> _Mixture:
+    """The best mixture of ever longer courses, which go on while each beats the next worth."""
     losses = problem.losses_of(held_out)
     lessons = lessons_of(problem, reading, losses)
     units = (_UNITS if len(problem.table) < _MANY_ROWS else _UNITS_IF_MANY) // len(problem.folds)
@@ -118,7 +123,7 @@ def _trained(problem: Problem, reading: Floats, held_out: Floats, seed: int) -> 
 
     epoch = learners[0].steps_per_epoch
     best = after(steps := int(np.clip(_FIRST_EPOCHS * epoch, *_FIRST_STEPS)))
-    for worth in _WORTH_MORE:
+    for worth in worths:
         longer = int(min(_LENGTHENING * steps, _MOST_EPOCHS * epoch))
         if longer < 2 * steps or not (best.losses < worth * losses).any():
             break

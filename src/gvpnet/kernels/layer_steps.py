@@ -1,16 +1,17 @@
-"""Adam's steps for a layer of bumps along free directions, in single precision.
+"""Adam's steps for a layer of bumps and ramps along free directions, in single precision.
 
-A unit's bump is ``(1 - z^2)^3`` where its projection z lies within 1 of 0, and 0 elsewhere.
+A unit bends only where its projection z lies within 1 of 0. A bump is ``(1 - z^2)^3`` there, and 0
+elsewhere. A ramp is ``4 max(z, 0)``, with its corner rounded by a quartic.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from gvpnet._types import Ints, Singles
+from gvpnet._types import Bools, Ints, Singles
 from gvpnet.kernels.compiler import summing_kernel
 
-_ZERO, _ONE, _SLOPE = np.float32(0), np.float32(1), np.float32(-6)
+_ZERO, _ONE, _TWO, _THREE, _FOUR, _SLOPE = map(np.float32, (0, 1, 2, 3, 4, -6))
 _MEAN_PACE, _SQUARE_PACE = np.float32(0.1), np.float32(0.01)
 _LEAST_SQUARE, _LEAST_LOGIT = np.float32(1e-16), np.float32(-20)
 """Both keep clear of subnormal numbers, which are very slow."""
@@ -42,6 +43,7 @@ def descend(
     batches: Ints,
     rates: Singles,
     penalty: float,
+    ramps: Bools,
     loadings: Parameters,
     heights: Parameters,
 ) -> None:
@@ -51,7 +53,7 @@ def descend(
     """
     (units, width), outputs, size = loadings.values.shape, len(lessons.intercept), batches.shape[1]
     rows, columns = np.empty((size, width), np.float32), np.empty((width, size), np.float32)
-    along, bumps = np.empty((units, size), np.float32), np.empty((units, size), np.float32)
+    along, values = np.empty((units, size), np.float32), np.empty((units, size), np.float32)
     misses = np.empty((outputs, size), np.float32)
     by_loading, by_height = np.empty_like(loadings.values), np.empty_like(heights.values)
     for step in range(len(batches)):
@@ -60,12 +62,12 @@ def descend(
             for column in range(width):
                 rows[row, column] = columns[column, row] = lessons.inputs[batch[row], column]
         np.dot(loadings.values, columns, along)
-        fill_bumps(along, bumps)
-        np.dot(heights.values.T, bumps, misses)
+        fill_units(along, ramps, values)
+        np.dot(heights.values.T, values, misses)
         _to_misses(lessons, batch, misses)
-        np.dot(bumps, misses.T, by_height)
-        np.dot(heights.values, misses, bumps)
-        slopes, pulls = along.ravel(), bumps.ravel()
+        np.dot(values, misses.T, by_height)
+        np.dot(heights.values, misses, values)
+        slopes, pulls = along.ravel(), values.ravel()
         for index in range(len(slopes)):
             slopes[index] *= pulls[index]
         np.dot(along, rows, by_loading)
@@ -74,13 +76,20 @@ def descend(
 
 
 @summing_kernel
-def fill_bumps(along: Singles, bumps: Singles) -> None:
-    """Fill ``bumps``, and turn the projections ``along`` into the bumps' slopes."""
-    places, values = along.ravel(), bumps.ravel()
-    for index in range(len(places)):
-        inner = max(_ONE - places[index] * places[index], _ZERO)
-        values[index] = inner * inner * inner
-        places[index] *= _SLOPE * inner * inner
+def fill_units(along: Singles, ramps: Bools, values: Singles) -> None:
+    """Fill ``values``, a line for each unit, and turn the projections ``along`` into slopes."""
+    for unit in range(len(along)):
+        if ramps[unit]:
+            for row in range(along.shape[1]):
+                bent = min(max(along[unit, row] + _ONE, _ZERO), _TWO)
+                beyond = max(along[unit, row] - _ONE, _ZERO)
+                values[unit, row] = bent * bent * bent * (_ONE - bent / _FOUR) + _FOUR * beyond
+                along[unit, row] = bent * bent * (_THREE - bent)
+        else:
+            for row in range(along.shape[1]):
+                inner = max(_ONE - along[unit, row] * along[unit, row], _ZERO)
+                values[unit, row] = inner * inner * inner
+                along[unit, row] *= _SLOPE * inner * inner
 
 
 @summing_kernel
