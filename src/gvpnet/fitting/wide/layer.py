@@ -77,7 +77,7 @@ class Layer:
         return level * frame.target_scales, terms
 
 
-def _values(places: Floats, ramps: Bools) -> Singles:
+def _values(places: Floats | Singles, ramps: Bools) -> Singles:
     along = places.astype(np.float32, order="C")
     fill_units(along, ramps, values := np.empty_like(along))
     return values
