@@ -109,10 +109,10 @@ def _cramped(state: State, rows: Rows) -> Ints:
     sample = Chunk.join(rows.head(_TESTED_ROWS))
     left = sample.targets - curves.predict(sample.features)
     projections = curves.directions[full] @ sample.features
-    return full[[_shows_a_curve(places, left, sample.weights) for places in projections]]
+    return full[[_has_uneven_runs(places, left, sample.weights) for places in projections]]
 
 
-def _shows_a_curve(places: Floats, residuals: Floats, weights: Floats) -> bool:
+def _has_uneven_runs(places: Floats, residuals: Floats, weights: Floats) -> bool:
     """Whether the means of some output over short runs of rows hold more than chance gives."""
     runs, order = min(_MOST_RUNS, len(places) // 3), np.argsort(places, kind="stable")
     starts = np.arange(runs) * len(places) // runs
