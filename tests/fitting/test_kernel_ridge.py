@@ -39,7 +39,7 @@ def clusters(seed, width, classes, task=CLASSES):
 
 def test_the_waves_tend_to_the_inverse_multiquadric():
     inputs = np.random.default_rng(0).normal(size=(300, 30))
-    kernel = replace(Kernel.draw(inputs, 256, 4, np.random.default_rng(1)), slope_variance=0.0)
+    kernel = replace(Kernel.draw(inputs, 256, np.random.default_rng(1)), slope_variance=0.0)
     squares = ((inputs[:, None] - inputs) ** 2).mean(axis=2)
     for factor in (0.5, 2.0):
         features = kernel.quickened(factor).features(inputs, 1)

@@ -14,6 +14,7 @@ from gvpnet.fitting.kriging.waves import Waves
 from gvpnet.kernels.threads import map_threads, row_chunks
 
 _MOST_EVEN_INPUTS = 40
+_WAVES_ALONG_EACH = 4
 _PLANE_VARIANCE = 0.1
 _STRIP = 128
 _TRACING_ERROR = 0.01
@@ -30,13 +31,11 @@ class Kernel:
     """Of the plane, for each input."""
 
     @classmethod
-    def draw(
-        cls, inputs: Floats, count: int, waves_along_each: int, rng: np.random.Generator
-    ) -> "Kernel":
+    def draw(cls, inputs: Floats, count: int, rng: np.random.Generator) -> "Kernel":
         """With no units. Its length is about the spread of the rows, which must be centred."""
         directions = _directions(inputs, count, rng)
-        shape = len(directions), waves_along_each
-        strata = (np.arange(waves_along_each) + rng.random(shape)) / waves_along_each
+        shape = len(directions), _WAVES_ALONG_EACH
+        strata = (np.arange(_WAVES_ALONG_EACH) + rng.random(shape)) / _WAVES_ALONG_EACH
         amplitudes = np.full(shape, strata.size**-0.5)
         waves = Waves(directions, ndtri(0.5 + strata / 2), amplitudes)
         return cls(waves, Units.none(inputs.shape[1]), _PLANE_VARIANCE / inputs.var(axis=0).sum())

@@ -19,7 +19,6 @@ from gvpnet.kernels import lapack
 from gvpnet.network import Term
 
 _FEWEST_DIRECTIONS, _MOST_DIRECTIONS, _ROWS_PER_DIRECTION = 256, 512, 4
-_WAVES_ALONG_EACH = 4
 _TUNING_ROWS = 500
 _UNITS = 512
 _WORTH_UNITS = 0.85
@@ -75,7 +74,7 @@ def _tuned(
     """Choose the length, and then whether to add units."""
     shuffled, rng = inputs[table.fair_rows(len(table))], np.random.default_rng([seed, len(table)])
     directions = min(max(len(table) // _ROWS_PER_DIRECTION, _FEWEST_DIRECTIONS), _MOST_DIRECTIONS)
-    drawn = Kernel.draw(shuffled, directions, _WAVES_ALONG_EACH, rng)
+    drawn = Kernel.draw(shuffled, directions, rng)
     first = table.fair_rows(_TUNING_ROWS)
     cases = table.cases_of(first)
     penalties = PenaltyWalk(targets[first], weights[first], _PENALTIES, np.sum, cases)

@@ -53,7 +53,7 @@ class _Mixture:
         own = np.hstack(map_threads(lambda p: p[0].predict(inputs[p[1]]), pairs, problem.n_jobs))
         scale, offsets = platt_scaling(own, rows) if form.logistic else (1.0, np.zeros(len(own)))
         change = scale * own + offsets[:, None] - other
-        # Bumps fade far from the rows, so the extreme ones that are no judges may lower a share.
+        # A layer can be far out on the extreme rows that are no judges, so they may lower a share.
         weights = rows.weights, problem.table.weights[: len(rows)]
         best = [best_scale(form.loss, rows.targets, each, other, change, 1.0) for each in weights]
         shares = rounded_shares(np.minimum(*best))
@@ -127,10 +127,10 @@ def _trained(
         longer = int(min(_LENGTHENING * steps, _MOST_EPOCHS * epoch))
         if longer < 2 * steps or not (best.losses < worth * losses).any():
             break
-        steps, losses, best = longer, best.losses, min(best, after(longer), key=_log_loss)
+        steps, losses, best = longer, best.losses, min(best, after(longer), key=_overall)
     return best
 
 
-def _log_loss(mixture: _Mixture) -> float:
+def _overall(mixture: _Mixture) -> float:
     """One figure in which every output counts alike."""
     return float(np.log(mixture.losses + 1e-300).sum())
