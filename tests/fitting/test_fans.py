@@ -188,19 +188,19 @@ def test_a_long_table_gets_no_process_that_would_not_win():
     rng = np.random.default_rng(7)
     X = rng.random((1500, 5))
     assert long_process(problem_of(X, peak(X)), 0.1, alike=None) is None
+    assert long_process(problem_of(X, peak(X)), 0.1, alike=0.05) is None
     assert long_process(problem_of(X, peak(X)), 1e-4) is None
     assert long_process(problem_of(X, peak(X) + 0.1 * rng.normal(size=1500)), 0.3) is None
 
 
-@pytest.mark.parametrize(("rows", "alike"), [(750, None), (1500, 0.05)])
 @pytest.mark.usefixtures("short_limits")
-def test_a_noisy_long_table_gets_a_process_only_for_a_clear_gain(rows, alike):
+def test_a_noisy_long_table_gets_a_process_only_for_a_clear_gain():
     rng = np.random.default_rng(12)
-    X = rng.random((rows, 5))
-    problem = problem_of(X, peak(X) + 0.1 * peak(X).std() * rng.normal(size=rows), 2, 1 / 8)
-    assert problem.errors_of(long_process(problem, 0.2, alike).held_out) < 0.14
-    assert long_process(problem, 0.11, alike) is None
-    assert long_process(problem, 0.5, alike) is None
+    X = rng.random((750, 5))
+    problem = problem_of(X, peak(X) + 0.1 * peak(X).std() * rng.normal(size=750), 2, 1 / 8)
+    assert problem.errors_of(long_process(problem, 0.2, None).held_out) < 0.14
+    assert long_process(problem, 0.11, None) is None
+    assert long_process(problem, 0.5, None) is None
 
 
 def test_a_few_more_runs_than_a_whole_process_takes_do_not_spoil_the_fit():

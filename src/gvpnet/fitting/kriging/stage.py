@@ -69,7 +69,7 @@ def process_of_long_table(
     """A process of a few thousand of the rows, if that promises to beat these predictions.
 
     With only some of the rows, it can win only where the errors are not all noise: where
-    neighbours' are alike, or they are tiny.
+    neighbours' are much alike, or they are tiny.
     """
     if len(problem.table) <= by_waves.MOST_ROWS or not suits_a_process(problem):
         return None
@@ -77,7 +77,7 @@ def process_of_long_table(
     least = rival[problem.frame.target_scales > 0].min()
     likely = least < _TINY_ERROR or (nearness is not None and nearness.is_strong)
     in_cases, short = problem.table.cases is not None, len(problem.table) <= by_fans.MOST_ROWS
-    possible = least < _NOISY_ERROR and (nearness or short or in_cases)
+    possible = least < _NOISY_ERROR and (short or in_cases)
     coded = problem.frame.task.codes
     if not (likely or possible or (coded and least < _NOISY_ERROR_IF_CODED)):
         return None
