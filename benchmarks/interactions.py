@@ -1,7 +1,6 @@
 """Long tables whose inputs act together with kinks, beside LightGBM and a deeper network."""
 
 import argparse
-import time
 from collections.abc import Callable
 from functools import partial
 
@@ -14,6 +13,7 @@ import gvpnet
 from benchmarks import page, records
 from benchmarks.data import Split
 from benchmarks.peers import lgbm_es
+from benchmarks.timing import cpu_seconds
 from benchmarks.trials import rmse
 
 _ROWS = (5000, 50_000)
@@ -91,8 +91,7 @@ def _measure(function: Callable[[np.ndarray], np.ndarray], rows: int, seed: int)
     y = rng.normal(truth, _NOISE * truth.std())
     split, found = Split(X[:rows], y[:rows], X[rows:], truth[rows:], classify=False), {}
     for name, build in _MODELS.items():
-        start = time.process_time()
-        model = build(split).fit(split.X, split.y)
-        found[name + "_s"] = time.process_time() - start
+        fit = partial(build(split).fit, split.X, split.y)
+        model, found[name + "_s"] = cpu_seconds(fit, at_least=0)
         found[name] = rmse(model.predict(split.X_test), truth[rows:]) / truth.std()
     return found

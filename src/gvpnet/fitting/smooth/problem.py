@@ -133,15 +133,12 @@ class Problem:
 
     def errors_of(self, held_out: Floats, outputs: Ints | slice = slice(None)) -> Floats:
         """Each output's RMSE on the judges, given a regression's standardised predictions."""
-        rows = self.all_judges()
-        return np.sqrt(
-            np.average((rows.targets[outputs] - held_out) ** 2, axis=1, weights=rows.weights)
-        )
+        return np.sqrt(self.losses_of(held_out, outputs))
 
-    def losses_of(self, held_out: Floats) -> Floats:
+    def losses_of(self, held_out: Floats, outputs: Ints | slice = slice(None)) -> Floats:
         """Each output's mean loss on the judges. A classifier's add up to its deviance."""
         rows = self.all_judges()
-        sums = self.frame.form.loss.errors(rows.targets, held_out, rows.weights)[0]
+        sums = self.frame.form.loss.errors(rows.targets[outputs], held_out, rows.weights)[0]
         return sums / rows.weights.sum()
 
     @cached_property

@@ -85,15 +85,17 @@ def with_wide_layer(
 
     ``errors`` are the members' at each size, and ``importance`` ranks the inputs.
     """
+    unchanged = network, held_out, np.zeros(len(held_out))
+    if not suits_wide_layer(problem):
+        return unchanged
     frame, losses = problem.frame, problem.losses_of(held_out)
-    unchanged = network, held_out, np.zeros(len(losses))
     of_additive = min(errors.values()) / (errors[0] + 1e-300)
-    if not (suits_wide_layer(problem) and _is_promising(problem, of_additive, losses)):
+    if not _is_promising(problem, of_additive, losses):
         return unchanged
     options.progress("Fitting a wide layer", 0.885)
     reading = reading_of(problem, importance)
     second = _WORTH_SECOND_IF_STRONGLY if of_additive < _STRONGLY_INTERACTING else _WORTH_SECOND
-    best = _trained(problem, reading, held_out, (second, _WORTH_THIRD), options.seed)
+    best = _trained(problem, reading, held_out, losses, (second, _WORTH_THIRD), options.seed)
     if not (best.losses < _WORTH_TERMS * losses).any():
         return unchanged
     unit = np.ones(len(losses)) if frame.form.logistic else np.sqrt(best.losses) + 1e-300
@@ -109,10 +111,14 @@ def _is_promising(problem: Problem, of_additive: float, losses: Floats) -> bool:
 
 
 def _trained(
-    problem: Problem, reading: Floats, held_out: Floats, worths: Sequence[float], seed: int
+    problem: Problem,
+    reading: Floats,
+    held_out: Floats,
+    losses: Floats,
+    worths: Sequence[float],
+    seed: int,
 ) -> _Mixture:
     """The best mixture of ever longer courses, which go on while each beats the next worth."""
-    losses = problem.losses_of(held_out)
     lessons = lessons_of(problem, reading, losses)
     units = (_UNITS if len(problem.table) < _MANY_ROWS else _UNITS_IF_MANY) // len(problem.folds)
     learners = [Learner(lessons, fold, units, seed) for fold in problem.folds]
